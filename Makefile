@@ -1,0 +1,52 @@
+# The ways in. CMake does the building; this file fetches what it needs and runs the rest.
+DEPS := $(CURDIR)/.deps
+BUILD ?= build
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?= -n 2
+CMAKE := PATH="$(DEPS)/c/bin:$$PATH" cmake
+TOOLS := PATH="$(DEPS)/test/bin:$$PATH"
+PYTEST := $(TOOLS) TARN_BUILD=$(BUILD) pytest -q $(PYTEST_FLAGS)
+
+.PHONY: all configure test-programs tools demo test test-all test-sanitized lint format bench clean
+
+all: configure
+	@$(CMAKE) --build $(BUILD)
+
+configure:
+	@command -v $(CC) >/dev/null && command -v $(CXX) >/dev/null || \
+	  { echo "a C or C++ compiler is missing: install both, for example with: sudo apt install build-essential" >&2; exit 1; }
+	@scripts/install-deps c
+	@scripts/install-deps npm
+	@test -f $(BUILD)/build.ninja || \
+	  $(CMAKE) -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(DEPS)/c" \
+	    -DCMAKE_MAKE_PROGRAM="$(DEPS)/c/bin/ninja" $(CMAKE_FLAGS)
+
+tools:
+	@scripts/install-deps test
+
+test-programs: configure tools
+	@$(CMAKE) --build $(BUILD) --target test-programs
+
+demo: all
+	@scripts/demo $(BUILD)
+
+test: test-programs
+	$(PYTEST) -m "not service"
+
+test-all: test-programs
+	$(PYTEST)
+
+test-sanitized:
+	$(MAKE) test BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
+
+lint: test-programs
+	@$(TOOLS) scripts/lint $(BUILD) $(FILES)
+
+format: tools
+	@$(TOOLS) scripts/lint --fix $(FILES)
+
+bench: all tools
+	$(TOOLS) python bench/run.py $(BUILD)/tarn $(JOBS)
+
+clean:
+	rm -rf $(BUILD)

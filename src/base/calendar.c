@@ -1,0 +1,111 @@
+#include "base/calendar.h"
+
+#include <ctype.h>
+
+/* Years are counted from March here, which puts the leap day last. */
+enum { DAYS_PER_400_YEARS = 146097, MARCH_0000_TO_1970 = 719468 };
+
+static int64_t floor_divide(int64_t x, int64_t y) { return x / y - (x % y < 0); }
+
+static int64_t days_before_year(int64_t year) {
+    return year * 365 + floor_divide(year, 4) - floor_divide(year, 100) + floor_divide(year, 400);
+}
+
+static int days_before_month(int months_after_march) { return (153 * months_after_march + 2) / 5; }
+
+int64_t calendar_days(Date date) {
+    return days_before_year(date.year - (date.month < 3)) +
+           days_before_month((date.month + 9) % 12) + date.day - 1 - MARCH_0000_TO_1970;
+}
+
+Date calendar_date(int64_t days) {
+    days += MARCH_0000_TO_1970;
+    int64_t year = floor_divide(days * 400, DAYS_PER_400_YEARS) + 1;
+    while (days_before_year(year) > days) year--;
+    int day = (int)(days - days_before_year(year)), month = (5 * day + 2) / 153;
+    return (Date){(int)year + (month >= 10), (month + 2) % 12 + 1,
+                  day - days_before_month(month) + 1};
+}
+
+int calendar_month_length(int year, int month) {
+    if (month == 2) return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) ? 29 : 28;
+    return month == 4 || month == 6 || month == 9 || month == 11 ? 30 : 31;
+}
+
+static void add_digits(Buf *out, char before, int64_t value, int width) {
+    if (before) buf_char(out, before);
+    char *at = buf_reserve(out, (size_t)width);
+    for (int i = width - 1; i >= 0; i--, value /= 10) at[i] = (char)('0' + value % 10);
+    out->len += (size_t)width;
+}
+
+void calendar_add_date(Buf *out, int64_t days) {
+    Date date = calendar_date(days);
+    if (date.year >= 0 && date.year <= 9999)
+        add_digits(out, 0, date.year, 4);
+    else
+        buf_fmt(out, "%05d", date.year);
+    add_digits(out, '-', date.month, 2);
+    add_digits(out, '-', date.day, 2);
+}
+
+void calendar_add_time(Buf *out, int64_t micros, char separator) {
+    int64_t of_day = (micros % MICROS_PER_DAY + MICROS_PER_DAY) % MICROS_PER_DAY;
+    int64_t seconds = of_day / MICROS_PER_SECOND, fraction = of_day % MICROS_PER_SECOND;
+    calendar_add_date(out, floor_divide(micros, MICROS_PER_DAY));
+    add_digits(out, separator, seconds / 3600, 2);
+    add_digits(out, ':', seconds / 60 % 60, 2);
+    add_digits(out, ':', seconds % 60, 2);
+    if (!fraction) return;
+    int width = 6;
+    for (; fraction % 10 == 0; width--) fraction /= 10;
+    add_digits(out, '.', fraction, width);
+}
+
+const char *calendar_iso(Arena *a, int64_t micros) {
+    Buf out = {.arena = a};
+    calendar_add_time(&out, micros, 'T');
+    buf_char(&out, 'Z');
+    return buf_text(&out);
+}
+
+static bool take(const char **at, const char *any_of) {
+    if (!**at || !strchr(any_of, **at)) return false;
+    ++*at;
+    return true;
+}
+
+static bool take_number(const char **at, int width, int least, int most, int *out) {
+    for (*out = 0; width--; ++*at) {
+        TRY(isdigit((unsigned char)**at));
+        *out = *out * 10 + (**at - '0');
+    }
+    return *out >= least && *out <= most;
+}
+
+static bool take_time(const char **at, int64_t *micros) {
+    int hour, minute, second = 0;
+    TRY(take_number(at, 2, 0, 23, &hour) && take(at, ":") && take_number(at, 2, 0, 59, &minute));
+    if (take(at, ":")) TRY(take_number(at, 2, 0, 59, &second));
+    *micros += (hour * 3600 + minute * 60 + second) * MICROS_PER_SECOND;
+    if (take(at, "."))
+        for (int worth = 100000; isdigit((unsigned char)**at); worth /= 10)
+            *micros += (*(*at)++ - '0') * worth;
+    int sign = **at == '-' ? -1 : 1;
+    if (take(at, "Z") || !take(at, "+-")) return true;
+    minute = 0;
+    TRY(take_number(at, 2, 0, 23, &hour));
+    if (take(at, ":") || **at) TRY(take_number(at, 2, 0, 59, &minute));
+    *micros -= sign * (hour * 3600 + minute * 60) * MICROS_PER_SECOND;
+    return true;
+}
+
+bool calendar_parse(const char *text, int64_t *micros) {
+    Date d;
+    TRY(take_number(&text, 4, 0, 9999, &d.year) && take(&text, "-"));
+    TRY(take_number(&text, 2, 1, 12, &d.month) && take(&text, "-"));
+    TRY(take_number(&text, 2, 1, calendar_month_length(d.year, d.month), &d.day));
+    *micros = calendar_days(d) * MICROS_PER_DAY;
+    if (take(&text, "T ")) TRY(take_time(&text, micros));
+    return !*text;
+}

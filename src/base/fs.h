@@ -1,0 +1,73 @@
+/* fs.h: local files and their names. A file or folder that is absent is ERR_MISSING, and one that
+ * is in the way is ERR_CONFLICT. Any thread may call these. */
+#pragma once
+
+#include "base/str.h"
+
+const char *path_join(Arena *a, const char *folder, const char *name); /* an absolute name wins */
+const char *path_folder(Arena *a, const char *path);                   /* "." if there is none */
+const char *path_name(const char *path);
+const char *path_extension(const char *path); /* with its dot, or "" */
+const char *path_stem(Arena *a, const char *path);
+/* From the working folder, without touching the disk. */
+const char *path_absolute(Arena *a, const char *path);
+/* `path` without the leading `folder`, if it is inside it. */
+const char *path_relative(const char *folder, const char *path);
+bool path_is_url(const char *path);
+
+typedef struct {
+    const char *name; /* set by fs_list */
+    bool is_folder, is_link;
+    int64_t size, modified_ns, changed_ns;
+    uint64_t device, inode;
+} FileInfo;
+typedef LIST(FileInfo) FileInfos;
+
+/* Follows links, as does fs_list, which sorts by name and passes over broken links. */
+MUST_USE bool fs_stat(const char *path, FileInfo *out, Err *err);
+MUST_USE bool fs_list(Arena *a, const char *folder, FileInfos *out, Err *err);
+bool fs_exists(const char *path);
+bool fs_is_folder(const char *path);
+MUST_USE bool fs_real_path(Arena *a, const char *path, const char **out, Err *err);
+MUST_USE bool fs_change_folder(const char *path, Err *err);
+
+/* `out->data` ends in a zero byte that `len` does not count. */
+MUST_USE bool fs_read(Arena *a, const char *path, Bytes *out, Err *err);
+/* Makes the folders above, and replaces the file whole or not at all. Does not sync. */
+MUST_USE bool fs_write(const char *path, Bytes body, Err *err);
+MUST_USE bool fs_make_folders(const char *path, Err *err);
+/* A new private folder in `parent` (NULL: the system's), removed with its contents along with `a`.
+ */
+MUST_USE bool fs_scratch_folder(Arena *a, const char *parent, const char **out, Err *err);
+MUST_USE bool fs_rename(const char *from, const char *to, Err *err);
+/* Gives the file a second name, atomically, unless that name is taken. */
+MUST_USE bool fs_link(const char *from, const char *to, Err *err);
+/* Removes a file, a link or a whole folder, never following a link. Absent is fine. */
+MUST_USE bool fs_remove(const char *path, Err *err);
+/* False if it holds anything. */
+bool fs_remove_empty_folder(const char *path);
+/* Makes a file's bytes, or a folder's names, durable. */
+MUST_USE bool fs_sync(const char *path, Err *err);
+
+typedef struct File File;
+typedef enum {
+    FILE_READ,
+    FILE_CREATE /* must be new */,
+    FILE_APPEND /* made if absent */
+} FileMode;
+/* Closed with `a`. */
+MUST_USE bool file_open(Arena *a, const char *path, FileMode mode, File **out, Err *err);
+File *file_stdin(void);
+File *file_stdout(void);
+/* Reads until `size` bytes or the end of the file; at offset -1, from where the last read ended.
+ * Threads may read one File at different offsets. */
+MUST_USE bool file_read(File *f, int64_t offset, void *into, size_t size, size_t *got, Err *err);
+MUST_USE bool file_write(File *f, Bytes bytes, Err *err);
+MUST_USE bool file_stat(File *f, FileInfo *out, Err *err);
+/* Starts writing to disk without waiting, so that a later sync has less to do. */
+void file_start_sync(File *f);
+MUST_USE bool file_sync(File *f, Err *err);
+
+/* Holds an advisory lock on `path` until `a` is freed or the process ends.
+ * ERR_CONFLICT if another holder excludes this one. */
+MUST_USE bool fs_lock(Arena *a, const char *path, bool exclusive, Err *err);

@@ -1,0 +1,33 @@
+/* os.h: clocks, the environment, the terminal and stopping. Any thread may call these. */
+#pragma once
+
+#include "base/str.h"
+
+int64_t os_now(void);    /* microseconds since 1970 */
+double os_seconds(void); /* monotonic */
+void os_sleep(int64_t millis);
+int os_cpu_count(void);
+int64_t os_memory(void); /* what this process may use, in bytes */
+int os_process_id(void);
+/* The path of this program. */
+const char *os_program(Arena *a);
+
+/* Call first in main. It moves the AWS_* variables out of the process's environment, where
+ * libraries would pick them up and show them to SQL; os_env and child processes still see them. */
+void os_init(void);
+/* NULL if unset. */
+const char *os_env(const char *name);
+/* Every variable, as NAME=VALUE. */
+StrList os_environment(Arena *a);
+
+bool os_is_terminal(int fd);
+int os_terminal_width(int fd);
+
+/* After this, SIGINT and SIGTERM ask the process to stop, and a second signal ends it at once. */
+void cancel_on_signals(void);
+void cancel_request(void);
+/* For a command that carries on after a request, such as a prompt or a stream's last batch. */
+void cancel_reset(void);
+bool cancel_requested(void);
+/* Fails with ERR_CANCELLED once stopping has been asked for. Long loops call it. */
+MUST_USE bool cancel_check(Err *err);

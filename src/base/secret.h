@@ -1,0 +1,12 @@
+/* secret.h: values that must not be shown or stored. Whatever leaves the process as a message, log,
+ * artifact or stored name goes through secret_redact. Any thread may call these. */
+#pragma once
+
+#include "base/str.h"
+
+/* From now on `value` is shown as ${env:NAME}. Values under six bytes are left alone: they are
+ * too short to be secrets, and replacing them would garble ordinary words and numbers. */
+void secret_add(const char *env_name, const char *value);
+const char *secret_redact(Arena *a, const char *text);
+/* The reverse, for a stored text that has to be used again. */
+const char *secret_restore(Arena *a, const char *text);

@@ -1,0 +1,96 @@
+#include "cli/command.h"
+
+#include "base/fs.h"
+
+const Option PROJECT_OPTIONS[] = {
+    {"env", "NAME", "the environment, in place of defaultEnv"},
+    {"vars", "NAME=VALUE,...", "set project variables"},
+    {"schema-suffix", "SUFFIX", "add _SUFFIX to every schema that is built"},
+    {0},
+};
+
+const Option LIMIT_OPTIONS[] = {
+    {"threads", "N", "the most threads to keep busy (default: one per core)"},
+    {"memory", "SIZE", "the most memory to use, such as 2GB; larger jobs spill to disk"},
+    {0},
+};
+
+const Option SELECTOR_OPTIONS[] = {
+    {"select", "PATTERN", "NAME or tag:TAG; +NAME adds what it reads, NAME+ what reads it", 's'},
+    {"actions", "NAME,...", "only these actions"},
+    {"tags", "TAG,...", "only actions with one of these tags"},
+    {"include-deps", NULL, "and all that they depend on"},
+    {"include-dependents", NULL, "and all that depends on them"},
+    {0},
+};
+
+bool args_has(const Args *args, const char *name) {
+    EACH (given, args->given)
+        if (str_eq(given->name, name)) return true;
+    return false;
+}
+
+const char *args_text(const Args *args, const char *name) {
+    const char *value = NULL;
+    EACH (given, args->given)
+        if (str_eq(given->name, name)) value = given->value;
+    return value;
+}
+
+StrList args_list(const Args *args, const char *name) {
+    StrList all = {0};
+    EACH (given, args->given) {
+        if (!str_eq(given->name, name)) continue;
+        StrList parts = str_split(args->arena, given->value, ',');
+        EACH (part, parts) PUSH(args->arena, &all, *part);
+    }
+    return all;
+}
+
+static bool expected(const char *what, const char *name, const char *text, Err *err) {
+    return fail(err, ERR_USAGE, "option \"--%s\" takes %s, not \"%s\"", name, what, text);
+}
+
+bool args_count(const Args *args, const char *name, int64_t *out, Err *err) {
+    const char *text = args_text(args, name);
+    return !text || (str_to_int(text, out) && *out >= 0) ||
+           expected("a whole number", name, text, err);
+}
+
+bool args_millis(const Args *args, const char *name, int64_t *out, Err *err) {
+    const char *text = args_text(args, name);
+    return !text || str_to_duration(text, out) ||
+           expected("a time such as 30s or 7d", name, text, err);
+}
+
+ProjectOptions args_project_options(const Args *args) {
+    return (ProjectOptions){.folder = path_absolute(args->arena, "."),
+                            .env = args_text(args, "env"),
+                            .schema_suffix = args_text(args, "schema-suffix"),
+                            .vars = args_list(args, "vars")};
+}
+
+Selectors args_selectors(const Args *args) {
+    return (Selectors){args_list(args, "actions"), args_list(args, "tags"),
+                       args_list(args, "select"), args_has(args, "include-deps"),
+                       args_has(args, "include-dependents")};
+}
+
+bool args_open_db(const Args *args, const char *folder, Db **out, Err *err) {
+    enum { MOST_THREADS = 1024, LEAST_MEMORY = 200000000 };
+    Limits limits = {0};
+    int64_t threads = 0;
+    const char *memory = args_text(args, "memory");
+    TRY(args_count(args, "threads", &threads, err));
+    if (args_has(args, "threads") && (threads < 1 || threads > MOST_THREADS))
+        return expected("a number from 1 to 1024", "threads", args_text(args, "threads"), err);
+    if (memory && (!str_to_size(memory, &limits.memory) || limits.memory < LEAST_MEMORY))
+        return expected("a size of at least 200MB", "memory", memory, err);
+    limits.threads = (int)threads;
+    const char *parent = folder ? path_join(args->arena, folder, ".tarn/scratch") : NULL;
+    /* A project that cannot be written to can still be queried. */
+    TRY(fs_scratch_folder(args->arena, parent, &limits.scratch, err) ||
+        fs_scratch_folder(args->arena, NULL, &limits.scratch, err));
+    *out = db_new(args->arena, limits);
+    return true;
+}

@@ -1,0 +1,169 @@
+/* The instance, its connections, and stopping them. */
+#include "db/handles.h"
+
+#include "base/fs.h"
+#include "base/os.h"
+#include "base/thread.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* What the program and its libraries take before any data. */
+#define FIXED_MEMORY INT64_C(80000000)
+
+struct Db {
+    Arena *arena;
+    Limits limits;
+    Lock *lock; /* for all that follows */
+    duckdb_database handle;
+    Drains *drains;
+    Conn *connections;
+    int64_t catalogs;
+    Thread *watcher;
+    bool closing;
+};
+
+/* DuckDB cannot be interrupted from a signal handler, so a thread looks out for the request. */
+static void watch_for_cancel(void *subject) {
+    Db *db = subject;
+    lock_take(db->lock);
+    while (!db->closing) {
+        for (Conn *c = db->connections; c && cancel_requested(); c = c->next)
+            duckdb_interrupt(c->handle);
+        lock_wait(db->lock, 50);
+    }
+    lock_release(db->lock);
+}
+
+static void close_db(void *subject) {
+    Db *db = subject;
+    lock_take(db->lock);
+    db->closing = true;
+    lock_wake_all(db->lock);
+    lock_release(db->lock);
+    if (db->watcher) thread_join(db->watcher);
+    duckdb_close(&db->handle);
+}
+
+Db *db_new(Arena *a, Limits limits) {
+    if (!limits.threads) limits.threads = os_cpu_count();
+    if (!limits.memory) limits.memory = os_memory() / 4 * 3;
+    Db *db = NEW(a, Db);
+    *db = (Db){arena_child(a), limits, lock_new(a)};
+    arena_defer(a, close_db, db);
+    return db;
+}
+
+Limits db_limits(const Db *db) { return db->limits; }
+
+int64_t db_writer_memory(const Db *db) {
+    /* More than this per thread makes no file better. */
+    return MIN((db->limits.memory - FIXED_MEMORY) / 3, INT64_C(96000000) * db->limits.threads);
+}
+
+Db *conn_db(const Conn *c) { return c->db; }
+
+bool conn_fail(const char *message, Err *err) {
+    TRY(cancel_check(err));
+    message = message ? message : "DuckDB gave no reason";
+    const char *text = strstr(message, " Error: ");
+    int first_line = (int)strcspn(message, "\n");
+    text = text && text - message < 32 ? text + strlen(" Error: ") : message;
+    err_set(err, str_starts(message, "IO Error") ? ERR_IO : ERR_ENGINE, "%.*s",
+            first_line - (int)(text - message), text);
+    if (err->msg[0] >= 'A' && err->msg[0] <= 'Z' && err->msg[1] >= 'a') err->msg[0] += 'a' - 'A';
+    const char *rest = message + first_line + strspn(message + first_line, "\n");
+    const char *place = strstr(message, "\nLINE ");
+    if (place) err->line = strtol(place + strlen("\nLINE "), NULL, 10);
+    if (str_starts(message, "Out of Memory"))
+        err_hint(err, "Give it more with --memory, or use fewer --threads.");
+    else
+        err_detail(err, "%s", rest);
+    return false;
+}
+
+static bool execute(duckdb_connection connection, const char *sql, Err *err) {
+    duckdb_result result;
+    bool ok = duckdb_query(connection, sql, &result) == DuckDBSuccess ||
+              conn_fail(duckdb_result_error(&result), err);
+    duckdb_destroy_result(&result);
+    return ok;
+}
+
+bool conn_execute(Conn *c, Sql sql, Err *err) {
+    return cancel_check(err) && execute(c->handle, sql.text, err);
+}
+
+static bool open_instance(Db *db, Err *err) {
+    Arena *a = db->arena;
+    int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db);
+    const char *const settings[][2] = {
+        {"threads", str_fmt(a, "%d", db->limits.threads)},
+        {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},
+        {"temp_directory", db->limits.scratch ? path_join(a, db->limits.scratch, "duckdb") : ""},
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"allow_persistent_secrets", "false"},
+        /* It would keep a copy of every file read, up to the memory limit. */
+        {"enable_external_file_cache", "false"},
+    };
+    duckdb_config config;
+    char *problem = NULL;
+    duckdb_create_config(&config);
+    for (size_t i = 0; i < COUNT(settings); i++)
+        duckdb_set_config(config, settings[i][0], settings[i][1]);
+    bool ok = duckdb_open_ext(NULL, &db->handle, config, &problem) == DuckDBSuccess ||
+              conn_fail(problem, err);
+    duckdb_free(problem);
+    duckdb_destroy_config(&config);
+    return ok;
+}
+
+static bool start(Db *db, Err *err) {
+    TRY(open_instance(db, err));
+    duckdb_connection first;
+    duckdb_connect(db->handle, &first);
+    bool ok = execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
+    db->drains = drains_register(db->arena, first);
+    duckdb_disconnect(&first);
+    if (ok)
+        db->watcher = thread_start(db->arena, watch_for_cancel, db);
+    else
+        duckdb_close(&db->handle);
+    return ok;
+}
+
+typedef struct {
+    Conn conn;
+    const char *detach;
+} OpenConn;
+
+static void disconnect(void *subject) {
+    OpenConn *open = subject;
+    Conn *c = &open->conn, **link = &c->db->connections;
+    lock_take(c->db->lock);
+    while (*link != c) link = &(*link)->next;
+    *link = c->next;
+    lock_release(c->db->lock);
+    Err ignored;
+    execute(c->handle, open->detach, &ignored);
+    duckdb_disconnect(&c->handle);
+}
+
+bool db_connect(Db *db, Arena *a, Conn **out, Err *err) {
+    OpenConn *open = NEW(a, OpenConn);
+    Conn *c = *out = &open->conn;
+    lock_take(db->lock);
+    bool ok = db->handle || start(db, err);
+    if (ok) {
+        *c = (Conn){.db = db, .next = db->connections, .drains = db->drains};
+        duckdb_connect(db->handle, &c->handle);
+        db->connections = c;
+    }
+    const char *catalog = str_fmt(a, "tarn_%" PRId64, ++db->catalogs);
+    lock_release(db->lock);
+    TRY(ok);
+    open->detach = sql_fmt(a, "USE memory; DETACH %I", catalog).text;
+    arena_defer(a, disconnect, open);
+    return conn_execute(c, sql_fmt(a, "ATTACH ':memory:' AS %I; USE %I", catalog, catalog), err);
+}

@@ -1,0 +1,57 @@
+/* db.h: DuckDB. A Db is one in-memory instance, whose threads and memory limit all its connections
+ * share; any thread may connect. A Conn is for one thread at a time, and has a catalog of its own.
+ * Every statement stops with ERR_CANCELLED once the process has been asked to stop. */
+#pragma once
+
+#include "base/batch.h"
+#include "base/sql.h"
+
+typedef struct Db Db;
+typedef struct Conn Conn;
+
+/* What a process may use. A zero is replaced by a default. */
+typedef struct {
+    int threads;
+    int64_t memory;
+    const char *scratch; /* a local folder for spilling; made if needed */
+} Limits;
+
+/* Cheap: DuckDB itself starts with the first connection. Time zone is UTC. */
+Db *db_new(Arena *a, Limits limits);
+/* With the defaults filled in. DuckDB takes a part of `memory`, and db_writer_memory is the rest.
+ */
+Limits db_limits(const Db *db);
+int64_t db_writer_memory(const Db *db);
+/* Closed with `a`, which must end before the Db's arena does. */
+MUST_USE bool db_connect(Db *db, Arena *a, Conn **out, Err *err);
+Db *conn_db(const Conn *c);
+
+/* One statement or several. */
+MUST_USE bool conn_execute(Conn *c, Sql sql, Err *err);
+
+/* The columns of a SELECT, as a table would store them. */
+typedef struct {
+    Schema schema;
+    Sql select; /* the same rows in exactly those types */
+} Shape;
+/* Unsigned and 128-bit integers widen; UUID, TIME, INTERVAL and ENUM become text; a bare NULL is
+ * TYPE_NULL. A value that its stored type cannot hold fails `select` when that runs. Names are as
+ * the SELECT gives them, so two may be equal. */
+MUST_USE bool conn_describe(Conn *c, Arena *a, Sql select, Shape *out, Err *err);
+
+/* Hands over the rows in order, on the calling thread, without holding them all. */
+MUST_USE bool conn_stream(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err);
+/* Hands over the rows in no order, on DuckDB's threads, several batches at once. */
+MUST_USE bool conn_drain(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err);
+
+/* A small result, every value as value_text writes it. */
+typedef struct {
+    Schema schema;
+    LIST(const char **) rows; /* a cell is NULL for null */
+} Rows;
+MUST_USE bool conn_rows(Conn *c, Arena *a, Sql select, Rows *out, Err *err);
+/* 0 for a null. */
+int64_t rows_int(const Rows *rows, size_t row, size_t column);
+/* A cell, and a row as an object; new references. Numbers that a double cannot hold stay text. */
+json_t *cell_json(const Type *type, const char *cell);
+json_t *rows_json(const Rows *rows, size_t row);

@@ -1,0 +1,24 @@
+/* handles.h: DuckDB's own handles, for the files of this folder. */
+#pragma once
+
+#include "db/db.h"
+
+#include <duckdb.h>
+
+typedef struct Drains Drains;
+
+struct Conn {
+    Db *db;
+    duckdb_connection handle;
+    struct Conn *next; /* in the Db's list, for interrupting */
+    Drains *drains;
+};
+
+/* Fails with DuckDB's message: its first line as the message, the rest as detail. Where it names
+ * a line of the statement, that is `err->line`, with no file. */
+MUST_USE bool conn_fail(const char *message, Err *err);
+/* Makes the function that conn_drain calls. Once per instance. */
+Drains *drains_register(Arena *a, duckdb_connection connection);
+
+/* Points `column`, whose type is set and is the vector's own, at the vector's memory. */
+void column_from_vector(Arena *a, Column *column, duckdb_vector vector);

@@ -1,0 +1,200 @@
+/* A query's rows, as column batches or as text. */
+#include "db/handles.h"
+
+#include "base/hash.h"
+#include "base/os.h"
+#include "base/thread.h"
+#include "base/value.h"
+
+#include <stdlib.h>
+
+void column_from_vector(Arena *a, Column *column, duckdb_vector vector) {
+    const Type *type = column->type;
+    column->values = duckdb_vector_get_data(vector);
+    column->valid = duckdb_vector_get_validity(vector);
+    if (!type_is_nested(type)) return;
+    /* A map is a list of structs. */
+    if (type->kind != TYPE_STRUCT) vector = duckdb_list_vector_get_child(vector);
+    column->children = NEW_ARRAY(a, Column, type->fields.len);
+    for (size_t i = 0; i < type->fields.len; i++) {
+        column->children[i].type = type->fields.items[i].type;
+        column_from_vector(a, &column->children[i],
+                           type->kind == TYPE_LIST ? vector
+                                                   : duckdb_struct_vector_get_child(vector, i));
+    }
+}
+
+static bool hand_over(duckdb_data_chunk chunk, size_t first_column, Schema schema, BatchFn receive,
+                      void *context, Err *err) {
+    Arena *a = arena_new();
+    Batch batch = {NEW_ARRAY(a, Column, schema.len), schema.len, duckdb_data_chunk_get_size(chunk)};
+    for (size_t i = 0; i < schema.len; i++) {
+        batch.columns[i].type = schema.items[i].type;
+        column_from_vector(a, &batch.columns[i],
+                           duckdb_data_chunk_get_vector(chunk, first_column + i));
+    }
+    bool ok = receive(context, &batch, err);
+    arena_free(a);
+    return ok;
+}
+
+static bool fetch_all(duckdb_result *result, Schema schema, BatchFn receive, void *context,
+                      Err *err) {
+    for (duckdb_data_chunk chunk; (chunk = duckdb_fetch_chunk(*result));) {
+        bool ok = hand_over(chunk, 0, schema, receive, context, err);
+        duckdb_destroy_data_chunk(&chunk);
+        TRY(ok);
+    }
+    /* No chunk means either the end or a failure. */
+    return !duckdb_result_error(result) || conn_fail(duckdb_result_error(result), err);
+}
+
+bool conn_stream(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err) {
+    TRY(cancel_check(err));
+    duckdb_prepared_statement statement;
+    duckdb_result result = {0};
+    bool ok = (duckdb_prepare(c->handle, shape->select.text, &statement) == DuckDBSuccess ||
+               conn_fail(duckdb_prepare_error(statement), err)) &&
+              (duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess ||
+               conn_fail(duckdb_result_error(&result), err)) &&
+              fetch_all(&result, shape->schema, receive, context, err);
+    duckdb_destroy_result(&result);
+    duckdb_destroy_prepare(&statement);
+    return ok;
+}
+
+/* A conn_drain under way. The SQL names it by a number that is looked up here, so that a query
+ * which calls the function itself can reach nothing. */
+typedef struct Drain {
+    int64_t id;
+    Schema schema;
+    BatchFn receive;
+    void *context;
+    bool failed;
+    Err *err;
+    struct Drain *next;
+} Drain;
+
+struct Drains {
+    Lock *lock;
+    Drain *first;
+};
+
+static void drain_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duckdb_vector output) {
+    Drains *drains = duckdb_scalar_function_get_extra_info(info);
+    int64_t id = *(int64_t *)duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk, 0));
+    memset(duckdb_vector_get_data(output), 1, duckdb_data_chunk_get_size(chunk));
+    lock_take(drains->lock);
+    Drain *d = drains->first;
+    while (d && d->id != id) d = d->next;
+    lock_release(drains->lock);
+    Err err;
+    if (d && hand_over(chunk, 1, d->schema, d->receive, d->context, &err)) return;
+    duckdb_scalar_function_set_error(info, "tarn_drain is for tarn's own use");
+    lock_take(drains->lock);
+    if (d && !d->failed) {
+        d->failed = true;
+        *d->err = err;
+    }
+    lock_release(drains->lock);
+}
+
+Drains *drains_register(Arena *a, duckdb_connection connection) {
+    Drains *drains = NEW(a, Drains);
+    drains->lock = lock_new(a);
+    duckdb_logical_type types[] = {duckdb_create_logical_type(DUCKDB_TYPE_BIGINT),
+                                   duckdb_create_logical_type(DUCKDB_TYPE_ANY),
+                                   duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)};
+    duckdb_scalar_function f = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(f, "tarn_drain");
+    duckdb_scalar_function_add_parameter(f, types[0]);
+    duckdb_scalar_function_set_varargs(f, types[1]);
+    duckdb_scalar_function_set_return_type(f, types[2]);
+    duckdb_scalar_function_set_special_handling(f);
+    duckdb_scalar_function_set_volatile(f);
+    duckdb_scalar_function_set_extra_info(f, drains, NULL);
+    duckdb_scalar_function_set_function(f, drain_chunk);
+    duckdb_register_scalar_function(connection, f);
+    duckdb_destroy_scalar_function(&f);
+    for (size_t i = 0; i < COUNT(types); i++) duckdb_destroy_logical_type(&types[i]);
+    return drains;
+}
+
+bool conn_drain(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err) {
+    Drains *drains = c->drains;
+    Err own;
+    Drain d = {(int64_t)(random_u64() >> 1), shape->schema, receive, context, false, &own};
+    lock_take(drains->lock);
+    d.next = drains->first;
+    drains->first = &d;
+    lock_release(drains->lock);
+
+    Arena *a = arena_new();
+    bool ok = conn_execute(
+        c,
+        sql_fmt(a, "SELECT bool_and(tarn_drain(%D, *COLUMNS(*))) FROM (%S\n)", d.id, shape->select),
+        err);
+    arena_free(a);
+
+    lock_take(drains->lock);
+    Drain **link = &drains->first;
+    while (*link != &d) link = &(*link)->next;
+    *link = d.next;
+    lock_release(drains->lock);
+    if (d.failed) *err = own;
+    return ok;
+}
+
+typedef struct {
+    Arena *arena;
+    Buf cell;
+    Rows *rows;
+} Collector;
+
+static bool collect(void *context, const Batch *batch, Err *err) {
+    Collector *c = context;
+    for (size_t row = 0; row < batch->rows; row++) {
+        const char **cells = NEW_ARRAY(c->arena, const char *, batch->width);
+        for (size_t i = 0; i < batch->width; i++) {
+            if (!column_has(&batch->columns[i], row)) continue;
+            c->cell.len = 0;
+            value_text(&c->cell, &batch->columns[i], row);
+            cells[i] = str_copy(c->arena, buf_text(&c->cell));
+        }
+        PUSH(c->arena, &c->rows->rows, cells);
+    }
+    return cancel_check(err);
+}
+
+bool conn_rows(Conn *c, Arena *a, Sql select, Rows *out, Err *err) {
+    Shape shape;
+    TRY(conn_describe(c, a, select, &shape, err));
+    *out = (Rows){shape.schema};
+    return conn_stream(c, &shape, collect, &(Collector){a, {.arena = a}, out}, err);
+}
+
+int64_t rows_int(const Rows *rows, size_t row, size_t column) {
+    const char *cell = rows->rows.items[row][column];
+    return cell ? strtoll(cell, NULL, 10) : 0;
+}
+
+json_t *cell_json(const Type *type, const char *cell) {
+    int64_t whole;
+    if (cell && type->kind == TYPE_BOOL) return json_boolean(str_eq(cell, "true"));
+    bool is_whole = type_is_integer(type) || type->kind == TYPE_DECIMAL;
+    if (cell && is_whole && str_to_int(cell, &whole) && whole > -(INT64_C(1) << 53) &&
+        whole < INT64_C(1) << 53)
+        return json_integer(whole);
+    bool is_real = type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
+    json_t *real = cell && is_real ? json_real(strtod(cell, NULL)) : NULL; /* NULL unless finite */
+    return real ? real : json_from_text(cell);
+}
+
+json_t *rows_json(const Rows *rows, size_t row) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < rows->schema.len; i++) {
+        const Field *field = &rows->schema.items[i];
+        json_object_set_new(object, field->name, cell_json(field->type, rows->rows.items[row][i]));
+    }
+    return object;
+}

@@ -1,0 +1,58 @@
+#include "db/scan.h"
+
+/* DuckDB takes every path as a pattern. */
+static Sql literal_path(Arena *a, const char *url) {
+    if (!strpbrk(url, "*?[")) return sql_fmt(a, "%L", url);
+    Buf out = {.arena = a};
+    for (; *url; url++) buf_fmt(&out, strchr("*?[", *url) ? "[%c]" : "%c", *url);
+    return sql_fmt(a, "%L", buf_text(&out));
+}
+
+Sql scan_parquet(Arena *a, const char *url) {
+    return sql_fmt(a, "SELECT * FROM read_parquet(%S, hive_partitioning = false)",
+                   literal_path(a, url));
+}
+
+/* How read_parquet finds a column, and the fields inside it, by name. */
+static Sql file_column(Arena *a, const Field *field, const char *alias) {
+    return sql_fmt(a, "%L: {name: %L, type: %L, default_value: NULL}", field->name, alias,
+                   sql_fmt(a, "%T", field->type).text);
+}
+
+/* The file's number is constant in a vector, so this costs nothing per row. */
+static Sql partition_column(Arena *a, const Relation *r, size_t index, const Type *type) {
+    SqlList values = {0};
+    EACH (file, r->files) PUSH(a, &values, sql_fmt(a, "%L", file->partition[index]));
+    return sql_fmt(a, "CAST([%S] AS %T[])[CAST(file_index AS BIGINT) + 1]",
+                   sql_join(a, values, ","), type);
+}
+
+static int partition_index(const Relation *r, const char *name) {
+    for (size_t i = 0; i < r->partition_by.len; i++)
+        if (str_eq_nocase(r->partition_by.items[i], name)) return (int)i;
+    return -1;
+}
+
+Sql scan_relation(Arena *a, const Relation *r, bool with_file_index) {
+    SqlList columns = {0}, stored = {0}, paths = {0};
+    EACH (field, r->schema) {
+        int partition = partition_index(r, field->name);
+        /* Numbered names cannot hide DuckDB's own columns, such as file_index. */
+        const char *alias = str_fmt(a, "c%zu", columns.len);
+        Sql value = !r->files.len    ? sql_fmt(a, "CAST(NULL AS %T)", field->type)
+                    : partition >= 0 ? partition_column(a, r, (size_t)partition, field->type)
+                                     : sql_fmt(a, "%I", alias);
+        if (partition < 0) PUSH(a, &stored, file_column(a, field, alias));
+        PUSH(a, &columns, sql_fmt(a, "%S AS %I", value, field->name));
+    }
+    if (with_file_index)
+        PUSH(a, &columns,
+             sql_fmt(a, "CAST(%S AS BIGINT) AS %I",
+                     sql_trusted(r->files.len ? "file_index" : "NULL"), FILE_INDEX_COLUMN));
+    if (!r->files.len) return sql_fmt(a, "SELECT %S WHERE false", sql_join(a, columns, ", "));
+    EACH (file, r->files)
+        PUSH(a, &paths, literal_path(a, store_url(a, r->store, relation_key(a, r, file))));
+    return sql_fmt(
+        a, "SELECT %S FROM read_parquet([%S], hive_partitioning = false, schema = MAP {%S})",
+        sql_join(a, columns, ", "), sql_join(a, paths, ","), sql_join(a, stored, ", "));
+}

@@ -1,0 +1,15 @@
+/* scan.h: the SQL by which DuckDB reads files. */
+#pragma once
+
+#include "db/db.h"
+#include "store/relation.h"
+
+/* The extra column that numbers a relation's files from 0. */
+#define FILE_INDEX_COLUMN "_tarn_file"
+
+/* A SELECT of the relation's rows in its schema's types, whatever each file was written with:
+ * columns that a file lacks are null, and partition values come from the list, not from folders. */
+Sql scan_relation(Arena *a, const Relation *relation, bool with_file_index);
+/* A SELECT of one Parquet file. The name is never taken as a pattern, nor its folders as columns.
+ */
+Sql scan_parquet(Arena *a, const char *url);

@@ -1,0 +1,39 @@
+/* snapshot.h: one version of a Delta table, with what tarn remembers about it.
+ * A snapshot never changes, so threads may share it; other processes may be writing the table. */
+#pragma once
+
+#include "db/db.h"
+#include "store/relation.h"
+
+/* The state that a commit carries. */
+typedef struct {
+    const char *data_id; /* changes when rows do, whoever changed them */
+    const char *epoch;   /* changes when anything but an append or a compaction happens */
+    json_t *record;      /* the pipeline's own object, read-only; NULL if tarn never wrote here */
+    bool foreign_change; /* another tool has changed rows since `record` was committed */
+} TableState;
+
+typedef struct SnapshotLog SnapshotLog;
+
+typedef struct {
+    int64_t version; /* -1 if there is no table yet */
+    int64_t committed_ms;
+    Relation relation;
+    TableState state;
+    const SnapshotLog *log; /* for this folder only */
+} Snapshot;
+
+enum { VERSION_LATEST = -1 };
+
+/* Lives in `a`. `db` reads checkpoints. A table feature that tarn lacks is refused by name. */
+MUST_USE bool snapshot_load(Arena *a, Db *db, Store *store, const char *root, int64_t version,
+                            const Snapshot **out, Err *err);
+/* The latest version, reading only the commits after `base`. It is `base` itself if there are none,
+ * and otherwise borrows nothing from it. */
+MUST_USE bool snapshot_refresh(Arena *a, Db *db, const Snapshot *base, const Snapshot **out,
+                               Err *err);
+
+/* The files whose rows came and went after version `since`, up to `s`. Compaction is in neither.
+ * ERR_MISSING if the log no longer reaches back that far. */
+MUST_USE bool snapshot_changes(Arena *a, const Snapshot *s, int64_t since, DataFiles *added,
+                               DataFiles *removed, Err *err);

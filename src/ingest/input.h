@@ -1,0 +1,41 @@
+/* input.h: a set of raw files, each made readable by SQL with every value proved.
+ * Text files of one set agree on their types: a column is as wide as any of them needs, and as the
+ * files of earlier loads needed. Parquet files keep their own types. */
+#pragma once
+
+#include "db/db.h"
+#include "text/options.h"
+
+typedef struct {
+    const char *name; /* as users know it: for messages and _source_file */
+    const char *path; /* the local file that holds its bytes, which may be compressed */
+    /* The part of `name` below the folder or pattern given. Its COLUMN=VALUE folders become
+     * columns, unless the file has such a column itself. */
+    const char *below;
+} InputFile;
+typedef LIST(InputFile) InputFiles;
+
+/* A malformed row, under `badRows: quarantine`. */
+typedef struct {
+    int64_t line;
+    const char *text, *reason; /* valid UTF-8 */
+} BadRow;
+
+typedef struct {
+    Shape shape; /* the file's rows in order, under its own column names, which are distinct */
+    LIST(BadRow) bad_rows;
+} Input;
+
+typedef struct {
+    Input *inputs; /* one per file */
+    /* What has been settled (column types, date order, decimal mark), to give to the next load. */
+    json_t *evidence;
+    /* Columns that earlier loads typed and that now have to be text. Their files must be read
+     * again, since 1.50 is not "1.5". */
+    StrList now_text;
+} InputSet;
+
+/* `evidence` is NULL on a first load; a file that contradicts it is an error. Scratch files last as
+ * long as `a`. Errors name the file and line. */
+MUST_USE bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *options,
+                          const json_t *evidence, InputSet *out, Err *err);

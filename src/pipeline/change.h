@@ -1,0 +1,48 @@
+/* change.h: the one way that rows reach a table. Sources, models and streams all stage a Change and
+ * publish it. Nothing is visible until change_publish commits, and a Change that is never
+ * committed removes its files when the step's arena ends. */
+#pragma once
+
+#include "pipeline/step.h"
+
+/* A table, or its quarantine, as it would be after the commit. */
+typedef struct {
+    Relation relation;
+    DataFiles written; /* by this change, whether or not they are still in `relation` */
+} Staged;
+
+typedef struct {
+    Step *step;
+    const char *operation; /* for history */
+    Staged table, quarantine;
+    /* The record to commit, at first a shallow copy of the last. Builders set what they consumed.
+     */
+    json_t *record;
+    bool committed;
+} Change;
+
+/* Starts from the published table. With `replace` it starts from nothing: no rows, no quarantine
+ * and no schema, partitioned as the action now says. */
+Change *change_new(Step *step, const char *operation, bool replace);
+
+/* Adds the rows of `shape`, judging them by the action's row checks, which see all of its columns.
+ * The table takes the columns in its staged schema, which the caller sets first; those that `shape`
+ * lacks are null, and the types of the rest must match. Quarantined rows keep every column.
+ * `raw_file` names what is being judged, or is NULL. A failed check blocks change_publish. */
+MUST_USE bool change_add_rows(Change *c, const Shape *shape, bool ordered, const char *raw_file,
+                              Err *err);
+/* Adds rows that never reached the checks. `shape` ends with FAILED_CHECKS_COLUMN. */
+MUST_USE bool change_quarantine_rows(Change *c, const Shape *shape, Err *err);
+
+/* Removes the rows for which `condition` is true, rewriting only the files that hold both kinds.
+ * In the condition the rows are called `alias`, which may be NULL. */
+MUST_USE bool change_delete(Change *c, Staged *from, const char *alias, Sql condition,
+                            int64_t *deleted, Err *err);
+/* Writes all rows of `staged` again, in `schema` and `partition_by`. `columns` holds an expression
+ * over the present columns for each new one. */
+MUST_USE bool change_rewrite(Change *c, Staged *staged, Schema schema, StrList partition_by,
+                             SqlList columns, Err *err);
+
+/* Judges the table checks, and commits the table and its quarantine unless a check blocks
+ * (ERR_CHECK). ERR_CONFLICT: a rival's commit makes this one wrong, so plan again. */
+MUST_USE bool change_publish(Change *c, Err *err);

@@ -1,0 +1,58 @@
+/* report.h: what a run did, as the terminal, the artifacts and the history all receive it. */
+#pragma once
+
+#include "project/project.h"
+
+#include <stdatomic.h>
+
+typedef enum { VERDICT_PASSED, VERDICT_WARNED, VERDICT_WAIVED, VERDICT_FAILED } Verdict;
+
+typedef struct {
+    const char *name;
+    const char *rule; /* in words or SQL */
+    const char *file; /* the raw file judged, if the check goes file by file */
+    OnFail on_fail;
+    Allowance tolerate;
+    int64_t failing_rows, judged_rows;
+    const char *finding; /* for a check that does not count rows: what was wrong */
+    json_t *sample;      /* failing rows as objects; may be NULL */
+    Verdict verdict;
+} CheckResult;
+typedef LIST(CheckResult) CheckResults;
+
+typedef enum {
+    STEP_WAITING,
+    STEP_RUNNING,
+    STEP_BUILT, /* in a dry run: would be */
+    STEP_UNCHANGED,
+    STEP_FAILED,
+    STEP_BLOCKED, /* held back by a failure upstream */
+} StepStatus;
+
+typedef struct {
+    const Action *action;
+    StepStatus status;
+    const char *reason;       /* why it ran, or did not */
+    _Atomic int64_t progress; /* rows so far; the only field to read while the step runs */
+    int64_t rows_read, rows_published, rows_quarantined;
+    int64_t started; /* microseconds since 1970 */
+    double seconds;
+    CheckResults checks;
+    StrList notes; /* what the user should know, such as a column that was widened */
+    Err *error;    /* if it failed */
+} StepReport;
+
+typedef struct {
+    const char *id; /* sorts by time */
+    const Project *project;
+    int64_t started;
+    double seconds;
+    bool ok, cancelled;
+    LIST(StepReport *) steps; /* in the graph's order */
+} RunReport;
+
+const char *verdict_name(Verdict verdict);
+const char *step_status_name(StepStatus status);
+/* New references: what `run --json` prints, and the data-quality summary. Secrets are redacted. */
+json_t *report_run_json(const RunReport *report);
+json_t *report_quality_json(const RunReport *report);

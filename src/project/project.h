@@ -1,0 +1,127 @@
+/* project.h: a project's files as a read-only graph of actions, for one environment.
+ * Loading touches neither the lake nor an engine. Threads may share the result. */
+#pragma once
+
+#include "base/map.h"
+#include "project/check.h"
+#include "text/options.h"
+
+typedef enum { MODE_APPEND, MODE_OVERWRITE, MODE_SNAPSHOT } SourceMode;
+typedef enum { DUPLICATES_BLOCK, DUPLICATES_SKIP, DUPLICATES_LOAD } Duplicates;
+
+typedef struct {
+    StrList from; /* as written, with "/" for "\"; relative to Project.folder */
+    ReadOptions read;
+    SourceMode mode;
+    Duplicates duplicates;
+    bool normalize_names;
+    StrList plugins_before, plugins_after;
+    /* What decides the rows that a file gives (reading options, normalizeNames, select, plugin
+     * names), as canonical text without secrets. When it changes, the files are loaded again. */
+    const char *definition;
+    /* A stream has `every`, or reads a socket, Kafka or standard input. */
+    bool is_stream, listen;
+    int64_t every_ms, retain_ms;
+    const char *start_at;
+    const Yaml *kafka;
+} Source;
+
+/* A use of newRows() or changedPartitions(). The model's SQL reads it under the name `alias`. */
+typedef struct {
+    enum { FEED_NEW_ROWS, FEED_CHANGED_PARTITIONS } kind;
+    TableName table;
+    const char *alias;
+} Feed;
+
+typedef enum {
+    ACTION_SOURCE,
+    ACTION_TABLE,
+    ACTION_VIEW,
+    ACTION_INCREMENTAL,
+    ACTION_OPERATION,
+    ACTION_ASSERTION,
+    ACTION_DECLARATION,
+} ActionKind;
+
+typedef enum { DRIFT_IGNORE, DRIFT_FAIL, DRIFT_EXTEND, DRIFT_SYNCHRONIZE } OnSchemaChange;
+typedef enum { STRATEGY_APPEND, STRATEGY_MERGE, STRATEGY_INSERT_OVERWRITE } Strategy;
+
+typedef struct {
+    Sql query; /* with `incremental_where` applied */
+    SqlList pre_ops, post_ops;
+    Strategy strategy;
+    StrList unique_key;
+    SqlList predicates; /* over DATAFORM_DEST and DATAFORM_SOURCE; includes updatePartitionFilter */
+} Incremental;
+
+typedef struct Action Action;
+typedef LIST(const Action *) Actions;
+
+struct Action {
+    size_t index; /* in Project.actions */
+    ActionKind kind;
+    TableName name;    /* in the lake, with the environment's suffix and prefix */
+    TableName plain;   /* without them */
+    const char *label; /* `name` as SCHEMA.NAME */
+    const char *file, *description;
+    json_t *column_descriptions; /* dotted path to text; may be NULL */
+    StrList tags;
+    Actions deps;
+    bool disabled, is_protected;
+    Dialect engine;
+
+    Sql query; /* a model's or assertion's SQL, or a source's `select` (text NULL if it has none) */
+    SqlList pre_ops, post_ops;
+    SqlList statements; /* of an operation */
+    bool has_output;
+    Incremental incremental;
+    LIST(Feed) feeds;
+    OnSchemaChange on_schema_change;
+    const Source *source;
+
+    StrList partition_by;
+    int64_t max_records_per_file;
+    bool trim_strings;
+    const char *drop_prefix, *loaded_at, *sample_by;
+    StrList exports; /* already separate per environment */
+    /* A model's built-in `assertions` are here, as blocking checks, and are not actions. */
+    Checks checks;
+};
+
+typedef struct {
+    const char *name; /* NULL if the project has no environments */
+    const char *lake; /* an absolute folder, or s3://bucket/prefix */
+    const char *schema_suffix, *table_prefix, *git_ref;
+    double sample_percent; /* 0: all rows */
+    const Yaml *spark;
+    json_t *vars;
+} Environment;
+
+typedef struct {
+    const char *folder; /* absolute; data paths resolve against it, even under gitRef */
+    bool is_bigquery;   /* no tarn.yaml: it compiles, but cannot run */
+    const char *default_schema;
+    Environment env;
+    const Environment *defer; /* where to read tables that this one has not built; may be NULL */
+    int64_t keep_runs_ms;     /* how long logs, artifacts and history are kept */
+    Actions actions;          /* each after all that it depends on */
+    Map by_label;             /* lower-case */
+    StrList notices;          /* to show once, such as BigQuery options that were passed over */
+} Project;
+
+typedef struct {
+    const char *folder, *env, *schema_suffix;
+    StrList vars;       /* NAME=VALUE */
+    bool settings_only; /* no actions: enough to find the lake, and works when a model is broken */
+} ProjectOptions;
+
+/* Every failure is ERR_USAGE, at the user's file and line. */
+MUST_USE bool project_load(Arena *a, const ProjectOptions *options, const Project **out, Err *err);
+/* The action with this name in the lake, or NULL. */
+const Action *project_action(const Project *p, TableName name);
+/* A plain name as the environment stores it. */
+TableName environment_name(Arena *a, const Environment *env, TableName plain);
+/* The line of the action's file on which line `sql_line` (from 1) of `sql`, which is one of the
+ * action's statements, was written; 0 if that cannot be told. */
+int action_line(const Project *p, const Action *action, Sql sql, int sql_line);
+const char *action_kind_name(ActionKind kind);

@@ -1,0 +1,18 @@
+/* select.h: which actions a command is about. */
+#pragma once
+
+#include "project/project.h"
+
+typedef struct {
+    StrList actions; /* NAME or SCHEMA.NAME, plain or as in the lake */
+    StrList tags;
+    StrList patterns; /* as in dbt: +name+, tag:daily */
+    bool include_deps, include_dependents;
+} Selectors;
+
+/* `*chosen` has a flag per action. No selector at all chooses everything. One that matches nothing
+ * is ERR_USAGE, with the nearest name. */
+MUST_USE bool select_actions(Arena *a, const Project *p, const Selectors *selectors, bool **chosen,
+                             Err *err);
+/* Exactly one action, by any of its names. */
+MUST_USE bool select_one(const Project *p, const char *name, const Action **out, Err *err);

@@ -1,0 +1,28 @@
+/* backend.h: what a kind of store provides. store.h states the contract of each call. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct {
+    bool (*read)(Store *s, Arena *a, const char *key, Bytes *out, Err *err);
+    bool (*stat)(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err);
+    /* Appends to `out`, in any order. */
+    bool (*list)(Store *s, Arena *a, StoreListing what, StoreEntries *out, Err *err);
+    bool (*write)(Store *s, Arena *scratch, const char *key, Bytes body, bool replace, Err *err);
+    bool (*remove)(Store *s, Arena *scratch, const char *key, Err *err);
+    bool (*remove_folder)(Store *s, Arena *scratch, const char *folder, Err *err);
+    bool (*upload)(Store *s, Arena *a, const char *key, Upload **out, Err *err);
+    bool (*upload_write)(Upload *u, Arena *scratch, Bytes bytes, Err *err);
+    bool (*upload_finish)(Upload *u, Arena *scratch, Err *err);
+} StoreOps;
+
+/* Each is the first member of a backend's own struct. */
+struct Store {
+    const StoreOps *ops;
+    const char *location; /* absolute, with no slash at its end */
+};
+struct Upload {
+    Store *store;
+};
+
+Store *local_store_new(Arena *a, const char *folder);

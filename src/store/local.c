@@ -1,0 +1,120 @@
+/* A store in a folder. An object is written under a dot name, synced, and then given its own. */
+#include "store/backend.h"
+
+#include "base/fault.h"
+#include "base/fs.h"
+#include "base/hash.h"
+
+typedef struct {
+    Upload base;
+    const char *path, *aside;
+} LocalUpload;
+
+static bool local_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err) {
+    return fs_read(a, store_url(a, s, key), out, err);
+}
+
+static StoreEntry entry_for(const char *key, const FileInfo *info) {
+    return (StoreEntry){key, info->is_folder, info->size, info->modified_ns / 1000};
+}
+
+static bool local_stat(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err) {
+    FileInfo info;
+    TRY(fs_stat(store_url(a, s, key), &info, err));
+    *out = entry_for(key, &info);
+    return true;
+}
+
+static bool local_list(Store *s, Arena *a, StoreListing what, StoreEntries *out, Err *err) {
+    FileInfos infos;
+    if (!fs_list(a, store_url(a, s, what.folder), &infos, err)) return err->kind == ERR_MISSING;
+    EACH (info, infos) {
+        const char *key = path_join(a, what.folder, info->name);
+        if (what.recursive && info->is_folder) {
+            if (!info->is_link)
+                TRY(local_list(s, a, (StoreListing){key, true, what.after}, out, err));
+        } else if (!what.after || strcmp(key, what.after) > 0) {
+            PUSH(a, out, entry_for(key, info));
+        }
+    }
+    return true;
+}
+
+/* A new folder's name is durable only once the folder above it has been synced. */
+static bool make_durable_folder(Arena *a, const char *folder, Err *err) {
+    if (fs_is_folder(folder)) return true;
+    const char *parent = path_folder(a, folder);
+    TRY(make_durable_folder(a, parent, err));
+    FAULT("store.make_folder", err);
+    return fs_make_folders(folder, err) && fs_sync(parent, err);
+}
+
+static void remove_aside(void *upload) {
+    Err ignored;
+    if (!fs_remove(((LocalUpload *)upload)->aside, &ignored)) return; /* vacuum will */
+}
+
+static bool local_upload(Store *s, Arena *a, const char *key, Upload **out, Err *err) {
+    LocalUpload *u = NEW(a, LocalUpload);
+    const char *path = store_url(a, s, key), *folder = path_folder(a, path);
+    *u = (LocalUpload){{s}, path, str_fmt(a, "%s/.%s.tmp", folder, random_hex(a, 16))};
+    *out = &u->base;
+    arena_defer(a, remove_aside, u);
+    Arena *scratch = arena_new();
+    File *file;
+    bool ok = make_durable_folder(scratch, folder, err) &&
+              file_open(scratch, u->aside, FILE_CREATE, &file, err);
+    arena_free(scratch);
+    return ok;
+}
+
+static bool local_upload_write(Upload *upload, Arena *scratch, Bytes bytes, Err *err) {
+    const char *aside = ((LocalUpload *)upload)->aside;
+    FileInfo still_there; /* appending would quietly start it again */
+    File *file;
+    FAULT("store.write", err);
+    TRY(fs_stat(aside, &still_there, err) && file_open(scratch, aside, FILE_APPEND, &file, err));
+    TRY(file_write(file, bytes, err));
+    file_start_sync(file);
+    return true;
+}
+
+static bool give_name(LocalUpload *u, Arena *scratch, bool replace, Err *err) {
+    FAULT("store.sync", err);
+    TRY(fs_sync(u->aside, err));
+    FAULT("store.name", err);
+    TRY((replace ? fs_rename : fs_link)(u->aside, u->path, err));
+    FAULT("store.sync_folder", err);
+    return fs_sync(path_folder(scratch, u->path), err);
+}
+
+static bool local_upload_finish(Upload *u, Arena *scratch, Err *err) {
+    return give_name((LocalUpload *)u, scratch, true, err);
+}
+
+static bool local_write(Store *s, Arena *scratch, const char *key, Bytes body, bool replace,
+                        Err *err) {
+    Upload *u;
+    TRY(local_upload(s, scratch, key, &u, err) && local_upload_write(u, scratch, body, err));
+    return give_name((LocalUpload *)u, scratch, replace, err);
+}
+
+static bool local_remove(Store *s, Arena *scratch, const char *key, Err *err) {
+    FAULT("store.remove", err);
+    return fs_remove(store_url(scratch, s, key), err);
+}
+
+Store *local_store_new(Arena *a, const char *folder) {
+    static const StoreOps ops = {.read = local_read,
+                                 .stat = local_stat,
+                                 .list = local_list,
+                                 .write = local_write,
+                                 .remove = local_remove,
+                                 .remove_folder = local_remove,
+                                 .upload = local_upload,
+                                 .upload_write = local_upload_write,
+                                 .upload_finish = local_upload_finish};
+    Store *s = NEW(a, Store);
+    *s = (Store){&ops, path_absolute(a, folder)};
+    return s;
+}

@@ -1,0 +1,52 @@
+#include "store/relation.h"
+
+#include "base/fs.h"
+#include "base/map.h"
+
+const char *relation_key(Arena *a, const Relation *r, const DataFile *file) {
+    return path_join(a, r->root, file->path);
+}
+
+int64_t files_rows(DataFiles files) {
+    int64_t rows = 0;
+    EACH (file, files) {
+        if (file->rows < 0) return -1;
+        rows += file->rows;
+    }
+    return rows;
+}
+
+int64_t files_size(DataFiles files) {
+    int64_t size = 0;
+    EACH (file, files) size += file->size;
+    return size;
+}
+
+DataFiles files_apply(Arena *a, DataFiles files, DataFiles removed, DataFiles added) {
+    Map gone = {0};
+    EACH (file, removed) map_put(a, &gone, file->path, file);
+    size_t most = files.len + added.len;
+    DataFiles result = {NEW_ARRAY(a, DataFile, most), 0, most};
+    EACH (file, files)
+        if (!map_get(&gone, file->path)) PUSH(a, &result, *file);
+    EACH (file, added) PUSH(a, &result, *file);
+    return result;
+}
+
+DataFile file_copy(Arena *a, const DataFile *file, size_t partition_columns) {
+    DataFile copy = *file;
+    copy.path = str_copy(a, file->path);
+    copy.stats = str_copy(a, file->stats);
+    copy.partition = NEW_ARRAY(a, const char *, partition_columns);
+    for (size_t i = 0; i < partition_columns; i++)
+        copy.partition[i] = str_copy(a, file->partition[i]);
+    return copy;
+}
+
+void files_discard(Store *store, const char *root, DataFiles files) {
+    Arena *a = arena_new();
+    Err ignored;
+    EACH (file, files)
+        if (!store_remove(store, path_join(a, root, file->path), &ignored)) break;
+    arena_free(a);
+}

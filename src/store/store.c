@@ -1,0 +1,75 @@
+#include "store/backend.h"
+
+#include "base/fs.h"
+
+#include <stdlib.h>
+
+bool store_open(Arena *a, const char *location, Store **out, Err *err) {
+    if (path_is_url(location)) return fail(err, ERR_USAGE, "\"%s\" is not a folder", location);
+    *out = local_store_new(a, location);
+    return true;
+}
+
+const char *store_url(Arena *a, const Store *s, const char *key) {
+    return *key ? str_fmt(a, "%s/%s", s->location, key) : s->location;
+}
+
+bool store_is_local(const Store *s) { return !path_is_url(s->location); }
+
+bool store_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err) {
+    return s->ops->read(s, a, key, out, err);
+}
+
+bool store_stat(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err) {
+    return s->ops->stat(s, a, key, out, err);
+}
+
+static int compare_keys(const void *x, const void *y) {
+    return strcmp(((const StoreEntry *)x)->key, ((const StoreEntry *)y)->key);
+}
+
+bool store_list(Store *s, Arena *a, StoreListing what, StoreEntries *out, Err *err) {
+    *out = (StoreEntries){0};
+    TRY(s->ops->list(s, a, what, out, err));
+    if (out->len) qsort(out->items, out->len, sizeof *out->items, compare_keys);
+    return true;
+}
+
+static bool release(Arena *scratch, bool ok) {
+    arena_free(scratch);
+    return ok;
+}
+
+bool store_create(Store *s, const char *key, Bytes body, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, s->ops->write(s, scratch, key, body, false, err));
+}
+
+bool store_put(Store *s, const char *key, Bytes body, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, s->ops->write(s, scratch, key, body, true, err));
+}
+
+bool store_remove(Store *s, const char *key, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, s->ops->remove(s, scratch, key, err));
+}
+
+bool store_remove_folder(Store *s, const char *folder, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, s->ops->remove_folder(s, scratch, folder, err));
+}
+
+bool store_upload(Store *s, Arena *a, const char *key, Upload **out, Err *err) {
+    return s->ops->upload(s, a, key, out, err);
+}
+
+bool upload_write(Upload *u, Bytes bytes, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, u->store->ops->upload_write(u, scratch, bytes, err));
+}
+
+bool upload_finish(Upload *u, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, u->store->ops->upload_finish(u, scratch, err));
+}

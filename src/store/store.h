@@ -1,0 +1,49 @@
+/* store.h: bytes by key, in a local folder or under an S3 prefix. All lake I/O goes through here.
+ * Keys are relative, with "/" between their parts. Any thread may call.
+ * (1) What create, put and upload_finish report as written is durable, its name included.
+ * (2) create and put never let a reader see part of an object. */
+#pragma once
+
+#include "base/str.h"
+
+typedef struct Store Store;
+typedef struct Upload Upload;
+
+typedef struct {
+    const char *key;
+    bool is_folder;
+    int64_t size, modified; /* microseconds since 1970 */
+    const char *etag;       /* NULL on a local disk */
+} StoreEntry;
+typedef LIST(StoreEntry) StoreEntries;
+
+typedef struct {
+    const char *folder; /* "" for the top */
+    bool recursive;     /* every object below it, and no folders */
+    const char *after;  /* only keys that sort after this one; may be NULL */
+} StoreListing;
+
+/* `location` is a folder, which need not exist yet, or s3://bucket/prefix. */
+MUST_USE bool store_open(Arena *a, const char *location, Store **out, Err *err);
+/* The absolute path or URL by which an engine reads `key`. */
+const char *store_url(Arena *a, const Store *s, const char *key);
+bool store_is_local(const Store *s);
+
+/* ERR_MISSING if absent. `out->data` ends in a zero byte that `len` does not count. */
+MUST_USE bool store_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err);
+MUST_USE bool store_stat(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err);
+/* Sorted by key. A folder that is absent is empty. */
+MUST_USE bool store_list(Store *s, Arena *a, StoreListing what, StoreEntries *out, Err *err);
+/* Atomic; ERR_CONFLICT if `key` exists. Commits are safe only because of this. */
+MUST_USE bool store_create(Store *s, const char *key, Bytes body, Err *err);
+MUST_USE bool store_put(Store *s, const char *key, Bytes body, Err *err);
+/* Absent is fine. */
+MUST_USE bool store_remove(Store *s, const char *key, Err *err);
+MUST_USE bool store_remove_folder(Store *s, const char *folder, Err *err);
+
+/* Writes a large object in pieces; `key` holds nothing new until upload_finish. Freeing `a` before
+ * then abandons it. One thread at a time per upload. It keeps no file open between calls, so
+ * thousands may be under way. */
+MUST_USE bool store_upload(Store *s, Arena *a, const char *key, Upload **out, Err *err);
+MUST_USE bool upload_write(Upload *u, Bytes bytes, Err *err);
+MUST_USE bool upload_finish(Upload *u, Err *err);

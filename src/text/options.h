@@ -1,0 +1,27 @@
+/* options.h: how to read a user's file. Sources, convert, crawl and streams share these.
+ * Zeroed, everything is found from the file itself. */
+#pragma once
+
+#include "base/yaml.h"
+
+typedef enum { FORMAT_AUTO, FORMAT_PARQUET, FORMAT_CSV, FORMAT_JSON, FORMAT_TEXT } Format;
+typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderOption;
+typedef enum { DATE_ORDER_AUTO, DATE_ORDER_DMY, DATE_ORDER_MDY, DATE_ORDER_YMD } DateOrder;
+
+typedef struct {
+    Format format;
+    const char *sep, *quote, *encoding;
+    HeaderOption header;
+    int64_t skip;
+    char decimal;
+    DateOrder date_order;
+    StrList nulls;
+    bool has_nulls; /* `nulls` was given, even if empty */
+    Schema columns; /* types stated by the user */
+    bool quarantine_bad_rows;
+} ReadOptions;
+
+/* format, sep, quote, header, skip, encoding, decimal, dateOrder, nulls, columns and badRows. */
+extern const YamlKey READ_OPTION_KEYS[];
+/* From a map that has passed yaml_check with those keys. */
+MUST_USE bool read_options_parse(Arena *a, const Yaml *map, ReadOptions *out, Err *err);

@@ -1,0 +1,93 @@
+"""What the tests share: a project in a temporary folder, driven through the real program."""
+
+import json
+import os
+import subprocess
+import textwrap
+from pathlib import Path
+
+import deltalake
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("TARN_BUILD", "build")
+SHARED = ROOT.parent / "shared"
+
+
+def environment(**extra):
+    """The tests' own environment: no cloud credentials, and a status of its own for sanitizer reports."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+    env["AWS_EC2_METADATA_DISABLED"] = "true"
+    env["ASAN_OPTIONS"] = env["UBSAN_OPTIONS"] = "exitcode=99:print_stacktrace=1"
+    return env | extra
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, content):
+        """Text (dedented), bytes, or for a .parquet name a table or a dict of columns."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            path.write_text(textwrap.dedent(content).removeprefix("\n"))
+        elif isinstance(content, bytes):
+            path.write_bytes(content)
+        elif path.suffix == ".parquet":
+            pq.write_table(pa.table(content), path)
+        else:
+            path.write_text(json.dumps(content))  # JSON is YAML too
+        return path
+
+    def model(self, name, sql, **config):
+        """definitions/NAME.sqlx, a table in the schema `silver` unless `config` says otherwise."""
+        config = json.dumps({"type": "table", "schema": "silver"} | config)
+        return self.write(f"definitions/{name}.sqlx", f"config {config}\n{textwrap.dedent(sql)}\n")
+
+    def start(self, *args, fault=None, env=None, **options):
+        """`fault` is a TARN_FAULT plan, such as "kill:store.name:2"."""
+        extra = (env or {}) | ({"TARN_FAULT": fault} if fault else {})
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [BUILD / ("tarn-faults" if fault else "tarn"), *map(str, args)]
+        return subprocess.Popen(
+            command, cwd=self.folder, env=environment(**extra), encoding="utf-8", **(pipes | options)
+        )
+
+    def tarn(self, *args, status=0, input="", timeout=120, **options):
+        """Runs to the end and requires the exit status, unless that is None."""
+        with self.start(*args, **options) as process:
+            try:
+                out, errors = process.communicate(input, timeout)
+            finally:
+                process.kill()
+        assert process.returncode != 99, errors
+        assert status is None or process.returncode == status, f"exit {process.returncode}\n{errors}"
+        return subprocess.CompletedProcess(args, process.returncode, out, errors)
+
+    def run(self, *args, **options):
+        """`tarn run`, as {action: status}."""
+        report = json.loads(self.tarn("run", "--json", *args, **options).stdout)
+        return {action["name"]: action["status"] for action in report["actions"]}
+
+    def query(self, sql, *args, **options):
+        """`tarn query`, as a list of tuples."""
+        lines = self.tarn("query", "--format", "json", sql, *args, **options).stdout.split("\n")
+        return [tuple(json.loads(line).values()) for line in lines if line]
+
+    def path(self, table):
+        return self.folder / "lake" / Path(*table.split("."))
+
+    def delta(self, table):
+        return deltalake.DeltaTable(self.path(table))
+
+    def rows(self, table, *columns):
+        """What delta-rs reads, as sorted tuples."""
+        data = self.delta(table).to_pyarrow_table(columns=list(columns) or None).to_pylist()
+        return sorted((tuple(row.values()) for row in data), key=lambda row: [_order(v) for v in row])
+
+
+def _order(value):
+    return (value is None, repr(value) if isinstance(value, dict | list) else value)
