@@ -10,11 +10,12 @@ typedef struct Yaml Yaml;
 struct Yaml {
     YamlKind kind;
     const char *key;  /* if it is a member of a map */
-    const char *text; /* of a scalar, as written: 007 and 1.50 stay as they are */
+    const char *text; /* of a scalar or null, as written: 007 and 1.50 stay as they are */
     bool quoted;
     LIST(Yaml) children;
     const char *file;
-    int line;
+    int line;      /* of its key, if it has one */
+    int text_line; /* where a scalar's text starts; 0 if that is not known */
 };
 
 typedef enum {
@@ -41,9 +42,11 @@ typedef struct YamlKey {
     bool required;
 } YamlKey;
 
-/* `file` is the name for messages. An empty document is an empty map; a repeated key is an error.
- */
+/* `file` is the name for messages. An empty document is an empty map; a repeated key is an error,
+ * as is nesting over 64 deep, or aliases that expand to over 100,000 values. */
 MUST_USE bool yaml_parse(Arena *a, Bytes text, const char *file, Yaml **out, Err *err);
+/* Parses `file`, which is relative to `folder`. Every failure is ERR_USAGE. */
+MUST_USE bool yaml_read(Arena *a, const char *folder, const char *file, Yaml **out, Err *err);
 /* Replaces ${env:NAME}, which it registers as a secret, and ${var:NAME} in every value. */
 MUST_USE bool yaml_substitute(Arena *a, Yaml *node, const json_t *vars, Err *err);
 /* An unknown key is an error with its file, line and the nearest known key. */
