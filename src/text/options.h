@@ -2,6 +2,7 @@
  * Zeroed, everything is found from the file itself. */
 #pragma once
 
+#include "base/types.h"
 #include "base/yaml.h"
 
 typedef enum { FORMAT_AUTO, FORMAT_PARQUET, FORMAT_CSV, FORMAT_JSON, FORMAT_TEXT } Format;
@@ -25,3 +26,10 @@ typedef struct {
 extern const YamlKey READ_OPTION_KEYS[];
 /* From a map that has passed yaml_check with those keys. */
 MUST_USE bool read_options_parse(Arena *a, const Yaml *map, ReadOptions *out, Err *err);
+
+/* "parquet", "csv", "json" or "text"; FORMAT_AUTO for any other. */
+Format format_named(const char *name);
+/* The extension of a file or URL in lower case, before any .gz or .zst. */
+const char *format_extension(Arena *a, const char *name);
+/* By that extension; FORMAT_AUTO if it does not tell. */
+Format format_of(Arena *a, const char *name);
