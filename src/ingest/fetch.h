@@ -1,0 +1,27 @@
+/* fetch.h: one file from a web server. */
+#pragma once
+
+#include "base/str.h"
+
+typedef struct {
+    const char *url;   /* may hold secrets */
+    const char *name;  /* what messages call it */
+    const char *path;  /* a new local file for the body */
+    const char *stamp; /* from an earlier reply, or NULL */
+} Fetch;
+
+typedef struct {
+    bool unchanged;    /* since `stamp`; the body is empty */
+    const char *stamp; /* NULL if the server gave nothing that proves the file unchanged later */
+} Fetched;
+
+/* Follows redirects. A reply that is cut short is an error. */
+MUST_USE bool fetch_url(Arena *a, const Fetch *fetch, Fetched *out, Err *err);
+
+typedef struct {
+    const char *plain; /* without credentials, query and fragment */
+    const char *file;  /* the last part of the path, decoded */
+    /* The parameters that choose the content, as opposed to granting access. Never to be shown. */
+    const char *choice;
+} UrlParts;
+UrlParts url_parts(Arena *a, const char *url);
