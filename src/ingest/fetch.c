@@ -1,0 +1,145 @@
+#include "ingest/fetch.h"
+
+#include "base/fs.h"
+#include "base/os.h"
+
+#include <curl/curl.h>
+#include <fnmatch.h>
+
+enum { CONNECT_SECONDS = 30, STALL_SECONDS = 60, MOST_REDIRECTS = 10 };
+
+static bool grants_access(Arena *a, const char *parameter) {
+    static const char *const patterns[] = {
+        "*token", "*secret", "*password", "*signature", "*credential", "*api*key", "*access*key*",
+        "auth", "authorization", "jwt", "expires", "policy", "key-pair-id", "x-amz-*", "x-goog-*",
+        /* Azure's shared access signatures. */
+        "sig", "se", "sp", "spr", "sr", "sv", "sk[estv]", "sk[ot]id"};
+    const char *name = str_slice(a, parameter, strcspn(parameter, "="));
+    for (size_t i = 0; i < COUNT(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0) return true;
+    return false;
+}
+
+UrlParts url_parts(Arena *a, const char *url) {
+    const char *host = strstr(url, "://") + strlen("://"),
+               *scheme = str_slice(a, url, (size_t)(host - url));
+    /* A password may hold an unescaped "?" or "#", so the host ends only at a slash. */
+    for (const char *at = host; *at && *at != '/'; at++)
+        if (*at == '@') host = at + 1;
+    size_t end = strcspn(host, "?#");
+    StrList given = {0}, choice = {0};
+    if (host[end] == '?')
+        given = str_split(a, str_slice(a, host + end + 1, strcspn(host + end + 1, "#")), '&');
+    bool is_azure = false;
+    EACH (parameter, given) is_azure |= str_starts(*parameter, "sig=");
+    EACH (parameter, given)
+        if (!grants_access(a, *parameter) && !(is_azure && str_starts(*parameter, "st=")))
+            PUSH(a, &choice, *parameter);
+    const char *plain = str_fmt(a, "%s%.*s", scheme, (int)end, host);
+    return (UrlParts){plain, path_name(percent_decode(a, plain)), strs_join(a, choice, "&")};
+}
+
+typedef struct {
+    File *file;
+    Err *err;
+    bool failed;
+} Body;
+
+static size_t on_body(char *data, size_t size, size_t count, void *context) {
+    Body *body = context;
+    body->failed = !file_write(body->file, (Bytes){data, size * count}, body->err);
+    return body->failed ? 0 : size * count;
+}
+
+static int on_progress(void *context, curl_off_t w, curl_off_t x, curl_off_t y, curl_off_t z) {
+    (void)context, (void)w, (void)x, (void)y, (void)z;
+    return cancel_requested();
+}
+
+static void close_handle(void *curl) { curl_easy_cleanup(curl); }
+
+static void free_headers(void *list) { curl_slist_free_all(list); }
+
+static const char *header(Arena *a, CURL *curl, const char *name) {
+    struct curl_header *found;
+    bool has = curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK;
+    return has ? str_copy(a, found->value) : NULL;
+}
+
+/* A stamp is the header to send next time. A date proves nothing until its second is over. */
+static const char *stamp_of(Arena *a, CURL *curl) {
+    const char *tag = header(a, curl, "ETag"), *modified = header(a, curl, "Last-Modified"),
+               *now = header(a, curl, "Date");
+    if (tag) return str_fmt(a, "If-None-Match: %s", tag);
+    if (!modified || !now || curl_getdate(now, NULL) <= curl_getdate(modified, NULL) + 1)
+        return NULL;
+    return str_fmt(a, "If-Modified-Since: %s", modified);
+}
+
+static CURL *prepare(Arena *a, const Fetch *fetch, Body *body) {
+    struct curl_slist *headers = fetch->stamp ? curl_slist_append(NULL, fetch->stamp) : NULL;
+    arena_defer(a, free_headers, headers);
+    CURL *curl = curl_easy_init();
+    arena_defer(a, close_handle, curl);
+    curl_easy_setopt(curl, CURLOPT_URL, fetch->url);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tarn");
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
+    curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR,
+                     str_starts(fetch->url, "https:") ? "https" : "http,https");
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    const char *authorities = os_env("SSL_CERT_FILE");
+    if (authorities) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    return curl;
+}
+
+static bool transfer(Arena *a, Arena *scratch, const Fetch *fetch, Fetched *out, Err *err) {
+    Body body = {.err = err};
+    TRY(file_open(scratch, fetch->path, FILE_CREATE, &body.file, err));
+    CURL *curl = prepare(scratch, fetch, &body);
+    CURLcode code = curl_easy_perform(curl);
+    TRY(!body.failed && cancel_check(err));
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    /* A URL that does not parse has no known parts, so none of it is safe to show. */
+    if (code == CURLE_URL_MALFORMAT) {
+        err_set(err, ERR_INPUT, "a URL to read from is malformed");
+        err_hint(err, "Write spaces, and punctuation in a password, as %%XX.");
+        return false;
+    }
+    if (code != CURLE_OK && code != CURLE_HTTP_RETURNED_ERROR)
+        return fail(err, ERR_IO, "could not fetch \"%s\": %s", fetch->name,
+                    curl_easy_strerror(code));
+    out->unchanged = status == 304 && fetch->stamp;
+    if (status != 200 && !out->unchanged)
+        return fail(err, ERR_IO, "could not fetch \"%s\": the server answered with status %ld",
+                    fetch->name, status);
+    const char *type = header(scratch, curl, "Content-Type");
+    char start[64] = "";
+    size_t got;
+    File *copy;
+    TRY(file_open(scratch, fetch->path, FILE_READ, &copy, err));
+    TRY(file_read(copy, 0, start, sizeof start - 1, &got, err));
+    /* A sign-in page comes with status 200, and would pass for a CSV file of one column. */
+    if (type && str_starts(type, "text/html") && *str_trim(scratch, start) == '<')
+        return fail(err, ERR_INPUT, "\"%s\" is a web page, not a data file", fetch->name);
+    out->stamp = out->unchanged ? fetch->stamp : stamp_of(a, curl);
+    return true;
+}
+
+bool fetch_url(Arena *a, const Fetch *fetch, Fetched *out, Err *err) {
+    Arena *scratch = arena_new();
+    bool ok = transfer(a, scratch, fetch, out, err);
+    arena_free(scratch);
+    return ok;
+}
