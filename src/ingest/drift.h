@@ -32,6 +32,8 @@ Shape drift_shape(Arena *a, Dialect dialect, const DriftPart *part, Sql select, 
 MUST_USE bool drift_unify(Arena *a, Conn *conn, RawFiles files, Input *inputs, Schema *out,
                           Err *err);
 
+/* An expression that fails its statement with the text that `message` gives. */
+Sql drift_failure(Arena *a, Dialect dialect, Sql message);
 /* Whether a table stores both types alike. */
 bool drift_is_same(const Type *x, const Type *y);
 /* Whether going to `to` turns values of the part's column into text, at any depth. */

@@ -80,6 +80,10 @@ Sql place_condition(Arena *a, Dialect dialect, const Place *place, Sought sought
     return condition;
 }
 
+Sql drift_failure(Arena *a, Dialect dialect, Sql message) {
+    return sql_for(dialect, a, SPELLINGS[dialect].fail, message);
+}
+
 static Sql proved(const Writer *w, const Place *place, const Type *to, Sql proof, Sql converted) {
     Arena *a = w->arena;
     const char *start = str_fmt(a, "column \"%s\" has to become %s, which cannot hold the value ",

@@ -1,0 +1,38 @@
+/* source_ledger.h: what a source's commit remembers about the files whose rows the table holds. */
+#pragma once
+
+#include "ingest/files.h"
+#include "pipeline/step.h"
+
+#define SOURCE_FILE_COLUMN "_source_file"
+#define SNAPSHOT_AT_COLUMN "_snapshot_at"
+
+/* One loading of one file. A name has several only under `mode: snapshot`. */
+typedef struct {
+    const char *name, *hash;
+    const char *folders; /* its COLUMN=VALUE folders, which are part of its rows; may be NULL */
+    const char *stamp;   /* NULL if it cannot be relied on */
+    int64_t rows;        /* published and quarantined */
+    int64_t snapshot_at; /* microseconds since 1970, or 0 */
+    RawFile *file;       /* not stored: the present file with this content, under any name */
+} Delivery;
+typedef LIST(Delivery) Deliveries;
+
+typedef struct {
+    bool exists;            /* the table was loaded from files */
+    Deliveries deliveries;  /* oldest first */
+    const char *definition; /* a hash of what decided the rows */
+    json_t *evidence;       /* InputSet.evidence */
+    json_t *names;          /* Naming.given */
+} Ledger;
+
+Ledger ledger_read(const Step *step);
+void ledger_write(const Ledger *ledger, json_t *record);
+
+/* Sets each file's hash, reading only those whose stamp neither the ledger nor a local cache knows.
+ * The cache is what lets a touched file cost one reading and no commit. */
+MUST_USE bool ledger_identify(Step *step, const Ledger *ledger, RawFiles files, Err *err);
+/* For an identified file. */
+Delivery delivery_of(Arena *a, RawFile *file);
+/* Equal for two deliveries of the same rows. */
+const char *delivery_content(Arena *a, const Delivery *delivery);

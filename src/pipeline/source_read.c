@@ -1,0 +1,191 @@
+#include "pipeline/source_read.h"
+
+#include "base/calendar.h"
+#include "base/fs.h"
+#include "engine/duckdb_engine.h"
+#include "ingest/names.h"
+
+static bool is_own(const char *name, bool stamps) {
+    return str_eq_nocase(name, SOURCE_FILE_COLUMN) ||
+           (stamps && str_eq_nocase(name, SNAPSHOT_AT_COLUMN));
+}
+
+Schema source_without_own_columns(Arena *a, Schema columns, bool stamps) {
+    Schema rest = {0};
+    EACH (field, columns)
+        if (!is_own(field->name, stamps)) PUSH(a, &rest, *field);
+    return rest;
+}
+
+Schema source_add_own_columns(Arena *a, Schema columns, bool stamps) {
+    Schema all = source_without_own_columns(a, columns, stamps);
+    PUSH(a, &all, (Field){SOURCE_FILE_COLUMN, type_of(TYPE_TEXT)});
+    if (stamps) PUSH(a, &all, (Field){SNAPSHOT_AT_COLUMN, type_of(TYPE_TIMESTAMPTZ)});
+    return all;
+}
+
+/* Later runs find a file's rows by these columns, so `select` may keep them or leave them out, but
+ * not change them. `produced` is what it gave. */
+static Sql own_values(Step *step, const Delivery *d, Schema produced) {
+    Arena *a = step->arena;
+    Schema own = source_add_own_columns(a, (Schema){0}, d->snapshot_at != 0);
+    const char *const texts[] = {d->name, calendar_iso(a, d->snapshot_at)};
+    SqlList values = {0};
+    for (size_t i = 0; i < own.len && i < COUNT(texts); i++) {
+        const Field *field = &own.items[i];
+        Sql value = step_sql(step, "CAST(%L AS %T)", texts[i], field->type);
+        if (schema_find(produced, field->name) >= 0) {
+            const char *refusal = str_fmt(
+                a,
+                "`select` changes column \"%s\", which is tarn's own; give the new value another name",
+                field->name);
+            value = step_sql(step, "CASE WHEN %I <> %S THEN %S ELSE %S END", field->name, value,
+                             drift_failure(a, step->action->engine, step_sql(step, "%L", refusal)),
+                             value);
+        }
+        PUSH(a, &values, step_sql(step, "%S AS %I", value, field->name));
+    }
+    return sql_join(a, values, ", ");
+}
+
+static Sql as_columns(Step *step, SqlList values, Schema names) {
+    Buf list = {.arena = step->arena};
+    for (size_t i = 0; i < values.len; i++)
+        buf_str(&list, step_sql(step, "%S AS %I, ", values.items[i], names.items[i].name).text);
+    return sql_trusted(buf_text(&list));
+}
+
+bool source_bind(Step *step, const FileRows *file, Err *err) {
+    if (!step->action->query.text) return true;
+    return step->session->ops->bind_view(step->session, (TableName){NULL, "input"}, file->named,
+                                         err);
+}
+
+Shape source_shape(Step *step, const FileRows *file, Schema columns) {
+    Arena *a = step->arena;
+    SqlList values = drift_values(a, step->action->engine, &file->part, columns);
+    return (Shape){source_add_own_columns(a, columns, file->delivery->snapshot_at != 0),
+                   step_sql(step, "SELECT %S%S FROM (%S\n)", as_columns(step, values, columns),
+                            own_values(step, file->delivery, file->produced), file->select)};
+}
+
+static bool name_columns(Step *step, Conn *conn, const Naming *naming, const Shape *shape,
+                         FileRows *file, Err *err) {
+    Arena *a = step->arena;
+    TRY(names_assign(a, conn, naming, shape->schema, &file->part.schema, err));
+    SqlList values = {0};
+    EACH (field, shape->schema) PUSH(a, &values, step_sql(step, "%I", field->name));
+    file->named = file->select =
+        step_sql(step, "SELECT %S%S FROM (%S\n)", as_columns(step, values, file->part.schema),
+                 own_values(step, file->delivery, (Schema){0}), shape->select);
+    return true;
+}
+
+static bool apply_select(Step *step, FileRows *file, Err *err) {
+    Shape shape;
+    TRY(source_bind(step, file, err) && step_describe(step, step->action->query, &shape, err));
+    for (size_t i = 0; i < shape.schema.len; i++) {
+        const char *name = shape.schema.items[i].name;
+        if (schema_find(shape.schema, name) == (int)i) continue;
+        err_set(err, ERR_INPUT, "`select` gives two columns called \"%s\"", name);
+        err_hint(err, "To replace a column, write SELECT * REPLACE (... AS %s).", name);
+        return err_at(err, step->action->file, 0);
+    }
+    file->select = shape.select;
+    file->produced = shape.schema;
+    file->part.schema =
+        source_without_own_columns(step->arena, shape.schema, file->delivery->snapshot_at != 0);
+    return true;
+}
+
+static bool prepare_file(Step *step, Conn *conn, const Naming *naming, FileRows *file, Err *err) {
+    const Shape *shape = &file->input->shape;
+    if (!shape->schema.len) return true;
+    TRY(name_columns(step, conn, naming, shape, file, err));
+    return !step->action->query.text || apply_select(step, file, err);
+}
+
+static Naming naming_for(Step *step, const Ledger *before, bool stamps) {
+    Arena *a = step->arena;
+    const Source *source = step->action->source;
+    Naming naming = {
+        source->normalize_names, schema_names(a, source_add_own_columns(a, (Schema){0}, stamps)),
+        json_keep(a, before && before->names ? json_deep_copy(before->names) : json_object())};
+    PUSH(a, &naming.reserved, FAILED_CHECKS_COLUMN);
+    if (source->read.quarantine_bad_rows) {
+        PUSH(a, &naming.reserved, LINE_COLUMN);
+        PUSH(a, &naming.reserved, RAW_COLUMN);
+    }
+    return naming;
+}
+
+bool source_read(Step *step, Deliveries deliveries, const Ledger *before, SourceRows *out,
+                 Err *err) {
+    Arena *a = step->arena;
+    RawFiles files = {0};
+    EACH (d, deliveries) {
+        TRY(raw_fetch(a, lake_db(step->lake), d->file, err));
+        PUSH(a, &files, *d->file);
+    }
+    /* Raw files are opened by DuckDB's own SQL. For another engine, bind them here instead. */
+    Conn *conn;
+    InputSet set;
+    TRY(duckdb_session_prepare(step->session, sql_trusted("SELECT 1"), &conn, err));
+    TRY(files_open(a, conn, files, &step->action->source->read, before ? before->evidence : NULL,
+                   &set, err));
+    Naming naming = naming_for(step, before, deliveries.len && deliveries.items[0].snapshot_at);
+    *out = (SourceRows){.evidence = set.evidence, .names = naming.given, .now_text = set.now_text};
+    for (size_t i = 0; i < deliveries.len; i++) {
+        FileRows file = {&deliveries.items[i], &set.inputs[i]};
+        file.part.name = str_fmt(a, "file \"%s\"", file.delivery->name);
+        if (!prepare_file(step, conn, &naming, &file, err)) {
+            err_context(err, "%s", file.part.name);
+            return false;
+        }
+        PUSH(a, &out->files, file);
+    }
+    return true;
+}
+
+static bool write_bad_rows(Arena *a, const Input *input, const char *path, Err *err) {
+    enum { PIECE = 1 << 20 };
+    File *file;
+    Buf lines = {.arena = a};
+    TRY(file_open(a, path, FILE_CREATE, &file, err));
+    EACH (row, input->bad_rows) {
+        buf_fmt(&lines, "{\"line\":%lld,\"raw\":", (long long)row->line);
+        json_quote(&lines, bytes_of(row->text));
+        buf_str(&lines, ",\"reason\":");
+        json_quote(&lines, bytes_of(row->reason));
+        buf_str(&lines, "}\n");
+        if (lines.len < PIECE) continue;
+        TRY(file_write(file, buf_bytes(&lines), err));
+        lines.len = 0;
+    }
+    return file_write(file, buf_bytes(&lines), err);
+}
+
+/* Only text files have malformed rows, and only DuckDB loads those. They go through a file because
+ * a statement with a million literals would take minutes to parse. */
+bool source_bad_rows(Step *step, const FileRows *file, Shape *out, Err *err) {
+    Arena *a = step->arena, *scratch = arena_new();
+    const char *folder = "";
+    bool ok = fs_scratch_folder(a, db_limits(lake_db(step->lake)).scratch, &folder, err) &&
+              write_bad_rows(scratch, file->input, path_join(a, folder, "bad.jsonl"), err);
+    arena_free(scratch);
+    TRY(ok);
+    size_t longest = 0;
+    EACH (row, file->input->bad_rows)
+        longest = MAX(longest, strlen(row->text) + strlen(row->reason));
+    out->schema = source_add_own_columns(a, (Schema){0}, file->delivery->snapshot_at != 0);
+    PUSH(a, &out->schema, (Field){LINE_COLUMN, type_of(TYPE_INT64)});
+    PUSH(a, &out->schema, (Field){RAW_COLUMN, type_of(TYPE_TEXT)});
+    PUSH(a, &out->schema, (Field){FAILED_CHECKS_COLUMN, type_list(a, type_of(TYPE_TEXT))});
+    out->select = sql_fmt(
+        a,
+        "SELECT %S, line AS %I, raw AS %I, [reason] AS %I FROM read_ndjson(%L, hive_partitioning = false, "
+        "maximum_object_size = %D, columns = {line: 'BIGINT', raw: 'VARCHAR', reason: 'VARCHAR'})",
+        own_values(step, file->delivery, (Schema){0}), LINE_COLUMN, RAW_COLUMN,
+        FAILED_CHECKS_COLUMN, path_join(a, folder, "bad.jsonl"), (int64_t)longest * 6 + 1024);
+    return true;
+}

@@ -1,0 +1,149 @@
+#include "pipeline/source_schema.h"
+
+enum { PART_TABLE, PART_QUARANTINE, PART_FIRST_FILE };
+enum { MOST_COLUMN_NOTES = 20 };
+
+typedef struct {
+    Change *change;
+    const SourceRows *rows;
+    TableName stored[PART_FIRST_FILE]; /* bound when first needed */
+} Parts;
+
+static const char *const STORED_NAMES[] = {"the table", "the table's quarantine"};
+
+static Staged *staged_part(Change *c, size_t part) {
+    return part == PART_TABLE ? &c->table : &c->quarantine;
+}
+
+static bool part_has_row(void *context, size_t part, Sql condition, bool *found, Err *err) {
+    Parts *p = context;
+    Step *step = p->change->step;
+    Sql from;
+    *found = false;
+    if (part >= PART_FIRST_FILE) {
+        const FileRows *file = &p->rows->files.items[part - PART_FIRST_FILE];
+        TRY(source_bind(step, file, err));
+        from = step_sql(step, "(%S\n)", file->select);
+    } else {
+        const Relation *relation = &staged_part(p->change, part)->relation;
+        if (!relation->files.len) return true;
+        if (!p->stored[part].name) TRY(step_bind(step, relation, false, &p->stored[part], err));
+        from = step_sql(step, "%N", p->stored[part]);
+    }
+    Rows rows;
+    TRY(step_rows(step, step_sql(step, "SELECT 1 FROM %S WHERE %S LIMIT 1", from, condition), &rows,
+                  err));
+    *found = rows.rows.len > 0;
+    return true;
+}
+
+static bool find_now_text(Arena *a, const Drift *drift, Settled *settled, Err *err) {
+    for (size_t part = 0; part < PART_FIRST_FILE; part++) {
+        EACH (field, drift->parts.items[part].schema) {
+            const Type *to =
+                settled->columns.items[schema_find(settled->columns, field->name)].type;
+            bool becomes_text;
+            TRY(drift_makes_text(a, drift, part, field, to, &becomes_text, err));
+            if (becomes_text) settled->now_text = field->name;
+        }
+    }
+    return true;
+}
+
+bool source_settle(Change *c, const SourceRows *rows, bool stamps, Settled *out, Err *err) {
+    Arena *a = c->step->arena;
+    Drift drift = {c->step->action->engine, {0}, part_has_row, &(Parts){c, rows}};
+    Schema table = source_without_own_columns(a, c->table.relation.schema, stamps), shared = {0};
+    EACH (field, c->quarantine.relation.schema)
+        if (schema_find(table, field->name) >= 0) PUSH(a, &shared, *field);
+    PUSH(a, &drift.parts, (DriftPart){STORED_NAMES[PART_TABLE], table});
+    PUSH(a, &drift.parts, (DriftPart){STORED_NAMES[PART_QUARANTINE], shared});
+    EACH (file, rows->files) PUSH(a, &drift.parts, file->part);
+    *out = (Settled){0};
+    return drift_settle(a, &drift, &out->columns, err) && find_now_text(a, &drift, out, err);
+}
+
+/* The first file that has the column in another type than `stored`, which may be NULL. */
+static const char *cause_of(const SourceRows *rows, const char *column, const Type *stored) {
+    EACH (file, rows->files) {
+        int at = schema_find(file->part.schema, column);
+        if (at >= 0 && (!stored || !drift_is_same(file->part.schema.items[at].type, stored)))
+            return file->part.name;
+    }
+    return "the files";
+}
+
+static StrList list_drift(Arena *a, const SourceRows *rows, Schema before, Schema after) {
+    StrList changes = {0};
+    EACH (field, after) {
+        int at = schema_find(before, field->name);
+        const Type *old = at < 0 ? NULL : before.items[at].type;
+        if (old && drift_is_same(old, field->type)) continue;
+        const char *cause = cause_of(rows, field->name, old),
+                   *type = sql_fmt(a, "%T", field->type).text;
+        PUSH(a, &changes,
+             !old ? str_fmt(a, "%s adds column \"%s\" (%s)", cause, field->name, type)
+                  : str_fmt(a, "%s %s column \"%s\" from %s to %s", cause,
+                            old->kind == TYPE_TEXT ? "changes" : "widens", field->name,
+                            type_name(a, old), type));
+    }
+    EACH (field, before)
+        if (schema_find(after, field->name) < 0)
+            PUSH(a, &changes, str_fmt(a, "no file has column \"%s\" any more", field->name));
+    return changes;
+}
+
+static const char *missing_column(Arena *a, const SourceRows *rows, Schema before) {
+    EACH (file, rows->files)
+        EACH (field, before)
+            if (file->part.schema.len && schema_find(file->part.schema, field->name) < 0)
+                return str_fmt(a, "%s lacks column \"%s\"", file->part.name, field->name);
+    return NULL;
+}
+
+bool source_report_drift(Step *step, const SourceRows *rows, Schema schema, bool stamps, Err *err) {
+    Arena *a = step->arena;
+    Schema before = source_without_own_columns(a, step->table->relation.schema, stamps);
+    StrList changes = list_drift(a, rows, before, schema);
+    if (step->action->on_schema_change == DRIFT_FAIL && before.len) {
+        const char *change = changes.len ? changes.items[0] : missing_column(a, rows, before);
+        if (!change) return true;
+        err_set(err, ERR_INPUT, "%s, and `onSchemaChange` is `fail`", change);
+        err_hint(err, "Mend the file, or set `onSchemaChange: extend` to let the table follow.");
+        return err_at(err, step->action->file, 0);
+    }
+    for (size_t i = 0; i < changes.len; i++)
+        (i < MOST_COLUMN_NOTES ? step_note : step_log)(step, "%s", changes.items[i]);
+    if (changes.len > MOST_COLUMN_NOTES)
+        step_note(step, "the log lists changes to %s",
+                  str_plural(a, (int64_t)changes.len - MOST_COLUMN_NOTES, "more column"));
+    return true;
+}
+
+/* Files need no rewriting for a new column: readers fill it with nulls. */
+static bool restage(Change *c, size_t part, Schema schema, Err *err) {
+    Step *step = c->step;
+    Staged *staged = staged_part(c, part);
+    Relation *r = &staged->relation;
+    bool retyped = false;
+    EACH (field, r->schema) {
+        int at = schema_find(schema, field->name);
+        retyped |= at >= 0 && !drift_is_same(field->type, schema.items[at].type);
+    }
+    if (!retyped || !r->files.len) {
+        r->schema = schema;
+        return true;
+    }
+    DriftPart stored = {STORED_NAMES[part], r->schema};
+    return change_rewrite(c, staged, schema, r->partition_by,
+                          drift_values(step->arena, step->action->engine, &stored, schema), err);
+}
+
+bool source_restage(Change *c, Schema schema, Err *err) {
+    Schema quarantine = {0};
+    EACH (field, c->quarantine.relation.schema) {
+        int at = schema_find(schema, field->name);
+        PUSH(c->step->arena, &quarantine, at < 0 ? *field : schema.items[at]);
+    }
+    return restage(c, PART_TABLE, schema, err) && restage(c, PART_QUARANTINE, quarantine, err);
+}
