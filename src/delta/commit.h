@@ -12,6 +12,7 @@ typedef struct {
     StrList partition_by;
     DataFiles added, removed;
     bool same_rows; /* files are only rearranged, so the data ID and the epoch stay */
+    bool expiry;    /* the removed files hold only rows that have aged out, so the epoch stays */
     json_t *record; /* NULL keeps the last. Long arrays in it are stored in shared chunks. */
 } Commit;
 

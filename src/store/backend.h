@@ -6,6 +6,7 @@
 typedef struct {
     bool (*read)(Store *s, Arena *a, const char *key, Bytes *out, Err *err);
     bool (*stat)(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err);
+    bool (*download)(Store *s, Arena *scratch, const char *key, const char *path, Err *err);
     /* Appends to `out`, in any order. */
     bool (*list)(Store *s, Arena *a, StoreListing what, StoreEntries *out, Err *err);
     bool (*write)(Store *s, Arena *scratch, const char *key, Bytes body, bool replace, Err *err);

@@ -14,6 +14,18 @@ static bool local_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err
     return fs_read(a, store_url(a, s, key), out, err);
 }
 
+static bool local_download(Store *s, Arena *scratch, const char *key, const char *path, Err *err) {
+    enum { PIECE = 1 << 20 };
+    File *from, *to;
+    TRY(file_open(scratch, store_url(scratch, s, key), FILE_READ, &from, err));
+    TRY(file_open(scratch, path, FILE_CREATE, &to, err));
+    char *piece = arena_alloc(scratch, PIECE);
+    for (size_t got = PIECE; got == PIECE;)
+        TRY(file_read(from, -1, piece, PIECE, &got, err) &&
+            file_write(to, (Bytes){piece, got}, err));
+    return true;
+}
+
 static StoreEntry entry_for(const char *key, const FileInfo *info) {
     return (StoreEntry){key, info->is_folder, info->size, info->modified_ns / 1000};
 }
@@ -107,6 +119,7 @@ static bool local_remove(Store *s, Arena *scratch, const char *key, Err *err) {
 Store *local_store_new(Arena *a, const char *folder) {
     static const StoreOps ops = {.read = local_read,
                                  .stat = local_stat,
+                                 .download = local_download,
                                  .list = local_list,
                                  .write = local_write,
                                  .remove = local_remove,

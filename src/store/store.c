@@ -40,6 +40,11 @@ static bool release(Arena *scratch, bool ok) {
     return ok;
 }
 
+bool store_download(Store *s, const char *key, const char *path, Err *err) {
+    Arena *scratch = arena_new();
+    return release(scratch, s->ops->download(s, scratch, key, path, err));
+}
+
 bool store_create(Store *s, const char *key, Bytes body, Err *err) {
     Arena *scratch = arena_new();
     return release(scratch, s->ops->write(s, scratch, key, body, false, err));

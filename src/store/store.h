@@ -32,6 +32,8 @@ bool store_is_local(const Store *s);
 /* ERR_MISSING if absent. `out->data` ends in a zero byte that `len` does not count. */
 MUST_USE bool store_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err);
 MUST_USE bool store_stat(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err);
+/* Copies an object into a new local file, in bounded memory. */
+MUST_USE bool store_download(Store *s, const char *key, const char *path, Err *err);
 /* Sorted by key. A folder that is absent is empty. */
 MUST_USE bool store_list(Store *s, Arena *a, StoreListing what, StoreEntries *out, Err *err);
 /* Atomic; ERR_CONFLICT if `key` exists. Commits are safe only because of this. */

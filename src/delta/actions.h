@@ -1,0 +1,20 @@
+/* actions.h: data files as the log's add and remove actions, for the files of this folder. */
+#pragma once
+
+#include "store/relation.h"
+
+/* From the path as the log has it. One that leads out of the table's folder is refused. */
+MUST_USE bool action_path(Arena *a, const char *encoded, const char **out, Err *err);
+/* The count in a file's statistics, which may be NULL; -1 if there is none. */
+int64_t action_rows(const char *stats);
+/* From the body of an add or a remove. `out->partition` is NULL if a column has no value there. */
+MUST_USE bool action_file(Arena *a, const json_t *body, StrList partition_by, DataFile *out,
+                          Err *err);
+/* False for a file that was only rearranged. */
+bool action_changes_data(const json_t *body);
+
+/* Each appends one line of a log entry. action_write takes over `body`. */
+void action_write(Buf *out, const char *kind, json_t *body);
+void action_write_add(Buf *out, const DataFile *file, StrList partition_by, bool changes_data);
+void action_write_remove(Buf *out, const DataFile *file, StrList partition_by, bool changes_data,
+                         int64_t now_ms);

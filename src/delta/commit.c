@@ -1,0 +1,184 @@
+#include "delta/commit.h"
+
+#include "base/fault.h"
+#include "base/hash.h"
+#include "base/os.h"
+#include "delta/actions.h"
+#include "delta/checkpoint.h"
+#include "delta/protocol.h"
+
+#include <inttypes.h>
+
+/* Vacuum leaves a file that no commit names for a day. One this old is looked for first. */
+#define OLD_FILE_MS (INT64_C(12) * 3600 * 1000)
+
+typedef struct {
+    Arena *arena;
+    Db *db;
+    Log log;
+    const Snapshot *base;
+    const Commit *commit;
+    int64_t version, now_ms;
+    State state;
+    const char *key;
+    Bytes entry;
+} Attempt;
+
+static State next_state(Arena *a, const Attempt *t) {
+    const Commit *c = t->commit;
+    const Relation *old = &t->base->relation;
+    const TableState *was = &t->base->state;
+    const char *shape = shape_hash(t->arena, c->schema, c->partition_by);
+    bool reshaped =
+        !t->version || !str_eq(shape, shape_hash(t->arena, old->schema, old->partition_by));
+    bool new_data = reshaped || (!c->same_rows && (c->added.len || c->removed.len));
+    bool new_epoch = reshaped || (!c->same_rows && !c->expiry && c->removed.len);
+    bool same_record = !c->record || c->record == was->record;
+    return (State){
+        state_new_id(),
+        t->version,
+        {new_data ? random_hex(a, 32) : str_copy(a, was->data_id),
+         new_epoch ? random_hex(a, 32) : str_copy(a, was->epoch),
+         json_keep(a, same_record ? json_incref(was->record) : json_deep_copy(c->record)),
+         !c->record && was->foreign_change},
+        shape};
+}
+
+static json_t *commit_info(const Attempt *t) {
+    const Commit *c = t->commit;
+    json_t *info = json_pack("{sI ss s{} ss}", "timestamp", (json_int_t)t->now_ms, "operation",
+                             c->operation, "operationParameters", "engineInfo", "tarn");
+    json_object_set_new(info, "tarn",
+                        json_pack("{ss* sI sI}", "run", c->run, "rowsAdded",
+                                  (json_int_t)files_rows(c->added), "rowsRemoved",
+                                  (json_int_t)files_rows(c->removed)));
+    return info;
+}
+
+static Bytes entry_text(const Attempt *t) {
+    const Commit *c = t->commit;
+    Buf text = {.arena = t->arena};
+    action_write(&text, "commitInfo", commit_info(t));
+    json_t *protocol = protocol_next(t->arena, t->base, c);
+    if (protocol) action_write(&text, "protocol", protocol);
+    json_t *metadata = metadata_next(t->arena, t->base, c, t->now_ms);
+    if (metadata) action_write(&text, "metaData", metadata);
+    action_write(&text, "txn",
+                 json_pack("{ss sI}", "appId", TARN_APP, "version", (json_int_t)t->state.id));
+    EACH (file, c->removed)
+        action_write_remove(&text, file, t->base->relation.partition_by, !c->same_rows, t->now_ms);
+    EACH (file, c->added) action_write_add(&text, file, c->partition_by, !c->same_rows);
+    return buf_bytes(&text);
+}
+
+static bool check_old_files(const Attempt *t, Err *err) {
+    EACH (file, t->commit->added) {
+        StoreEntry found;
+        if (file->modified_ms > t->now_ms - OLD_FILE_MS) continue;
+        const char *key = relation_key(t->arena, &t->base->relation, file);
+        TRY(store_stat(t->log.store, t->arena, key, &found, err));
+    }
+    return true;
+}
+
+static bool beaten(const Attempt *t, Err *err) {
+    return fail(err, ERR_CONFLICT, "another writer committed version %" PRId64 " first",
+                t->version);
+}
+
+/* A free version number is the next one only if the table has not been cleaned up past it, or
+ * dropped. Clean-up goes from old to new, so the entry before is proof of that. */
+static bool follows_base(const Attempt *t, bool *out, Err *err) {
+    TRY(log_still_holds(t->base, out, err));
+    if (*out) return true;
+    LogListing listing;
+    TRY(log_list(t->arena, t->log, t->base->version, &listing, err));
+    const LogFile *newest = log_newest_up_to(listing.checkpoints, INT64_MAX);
+    *out = (newest ? newest->version : -1) == t->base->version &&
+           !log_find(listing.entries, t->base->version);
+    return true;
+}
+
+/* For a writer that slept through a clean-up, just before or just after its commit. */
+static bool took_effect(const Attempt *t, bool *out, Err *err) {
+    const Snapshot *latest;
+    *out = false;
+    if (!snapshot_load(t->arena, t->db, t->log.store, t->log.root, VERSION_LATEST, &latest, err))
+        return err->kind == ERR_INPUT; /* dropped, so that this entry stands alone */
+    if (t->version && !str_eq(json_get_text(latest->log->metadata, "id"),
+                              json_get_text(t->base->log->metadata, "id")))
+        return true;
+    DataFiles live = latest->relation.files;
+    *out = latest->log->state_id == t->state.id ||
+           files_apply(t->arena, live, t->commit->added, (DataFiles){0}).len < live.len;
+    return true;
+}
+
+/* After any failure the log says whose the version is: a reply may have been lost, or a retry may
+ * have met the entry that the first try wrote. */
+static bool claim_version(const Attempt *t, Err *err) {
+    Store *store = t->log.store;
+    if (store_create(store, t->key, t->entry, err)) return true;
+    Bytes found;
+    Err reading;
+    if (!store_read(store, t->arena, t->key, &found, &reading)) {
+        if (err->kind == ERR_CONFLICT) err_set(err, ERR_IO, "%s", reading.msg);
+        return false;
+    }
+    if (found.len != t->entry.len || memcmp(found.data, t->entry.data, found.len) != 0)
+        return beaten(t, err);
+    /* On a disk it was the sync that failed, so write the same bytes again. */
+    return !store_is_local(store) || store_put(store, t->key, t->entry, err);
+}
+
+static bool publish(const Attempt *t, Err *err) {
+    bool follows, counted;
+    FAULT("commit.before_log", err);
+    TRY(claim_version(t, err));
+    FAULT("commit.after_log", err);
+    TRY(follows_base(t, &follows, err));
+    if (follows) return true;
+    TRY(took_effect(t, &counted, err));
+    return counted || (store_remove(t->log.store, t->key, err) && beaten(t, err));
+}
+
+static bool attempt(Arena *a, Attempt *t, const Snapshot **out, Err *err) {
+    bool follows;
+    TRY(protocol_check_commit(t->arena, t->base, t->commit, err) && check_old_files(t, err));
+    TRY(follows_base(t, &follows, err) && (follows || beaten(t, err)));
+    t->state = next_state(a, t);
+    t->entry = entry_text(t);
+
+    /* Replaying the entry first proves that it will be readable. */
+    Replay *r = replay_from(a, t->arena, t->base);
+    LogEntry parsed;
+    TRY(log_parse(t->arena, t->version, t->entry, &parsed, err));
+    TRY(replay_entry(r, &parsed, err) && replay_finish(r, err));
+    t->state.files = state_files_hash(t->arena, r->snapshot->relation.files);
+    TRY(state_write(a, t->log, &t->state, t->base->log->chunks, err));
+    replay_take_state(r, &t->state);
+
+    TRY(cancel_check(err) && publish(t, err));
+    *out = r->snapshot;
+    Err ignored; /* a checkpoint only saves time, and the next commit tries again */
+    if (checkpoint_is_due(*out) && checkpoint_write(t->db, t->log, t->version, &ignored)) {
+        r->log->checkpoint = t->version;
+        r->log->bytes_since_checkpoint = 0;
+    }
+    return true;
+}
+
+bool commit_write(Arena *a, Db *db, const Snapshot *base, const Commit *commit,
+                  const Snapshot **out, Err *err) {
+    Attempt t = {arena_new(),
+                 db,
+                 log_of(base),
+                 base,
+                 commit,
+                 base->version + 1,
+                 MAX(os_now() / 1000, base->committed_ms + 1)};
+    t.key = log_entry_key(t.arena, t.log, t.version);
+    bool ok = attempt(a, &t, out, err);
+    arena_free(t.arena);
+    return ok || log_blame(t.log, err);
+}

@@ -1,0 +1,27 @@
+/* state.h: the immutable file that a commit's txn action names, for the files of this folder.
+ * docs/format.md describes it. */
+#pragma once
+
+#include "delta/log.h"
+
+#define STATE_FOLDER "_tarn"
+
+typedef struct {
+    int64_t id, version; /* of the file, and of the commit that carries it */
+    TableState table;
+    const char *shape, *files; /* hashes of the schema and of the live files' names */
+    json_t *chunks;            /* [{at: [key, ...], parts: [name, ...]}] */
+} State;
+
+/* An ID for a new state. */
+int64_t state_new_id(void);
+const char *state_key(Arena *a, Log log, int64_t id);
+/* Does not depend on their order. */
+const char *state_files_hash(Arena *a, DataFiles files);
+
+/* A state file that is absent is an error, never an empty state. */
+MUST_USE bool state_read(Arena *a, Log log, int64_t id, State *out, Err *err);
+/* Appends the keys of the state file and of its chunks. */
+MUST_USE bool state_keys(Arena *a, Log log, int64_t id, StrList *keys, Err *err);
+/* Makes `state` durable and sets its `chunks`, sharing those in `earlier`, which may be NULL. */
+MUST_USE bool state_write(Arena *a, Log log, State *state, const json_t *earlier, Err *err);
