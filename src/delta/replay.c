@@ -114,5 +114,6 @@ bool replay_finish(Replay *r, Err *err) {
 
 void replay_take_state(Replay *r, const State *state) {
     r->snapshot->state = state->table;
+    r->snapshot->state.table_id = json_get_text(r->log->metadata, "id");
     r->log->chunks = state->chunks;
 }

@@ -7,10 +7,11 @@
 
 /* The state that a commit carries. */
 typedef struct {
-    const char *data_id; /* changes when rows do, whoever changed them */
-    const char *epoch;   /* changes when anything but an append or a compaction happens */
-    json_t *record;      /* the pipeline's own object, read-only; NULL if tarn never wrote here */
-    bool foreign_change; /* another tool has changed rows since `record` was committed */
+    const char *data_id;  /* changes when rows do, whoever changed them */
+    const char *epoch;    /* changes when anything but an append or a compaction happens */
+    json_t *record;       /* the pipeline's own object, read-only; NULL if tarn never wrote here */
+    bool foreign_change;  /* another tool has changed rows since `record` was committed */
+    const char *table_id; /* new when a table is dropped and made again; NULL if there is none */
 } TableState;
 
 typedef struct SnapshotLog SnapshotLog;
