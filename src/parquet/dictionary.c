@@ -1,0 +1,156 @@
+/* An open-addressed table of 16-bit indexes. An empty slot holds 0, which is also the index of the
+ * first value: a lookup that compares with it is right either way, so a hit takes one branch. */
+#include "parquet/dictionary.h"
+
+#include "parquet/bits.h"
+
+#include <xxhash.h>
+
+enum { MOST_VALUES = 1 << 16, MOST_BYTES = 8 << 20, FEWEST_SLOT_BITS = 8 };
+
+typedef struct {
+    uint64_t head; /* the length and the first four bytes, as in a Text */
+    uint64_t tail; /* the rest of a short text, or the hash of a long one */
+    size_t offset; /* of its bytes in `values` */
+} TextKey;
+
+Dictionary dictionary_new(Arena *a) { return (Dictionary){0, {a}, {a}, {a}}; }
+
+void dictionary_clear(Dictionary *d) { d->count = d->values.len = d->keys.len = d->slots.len = 0; }
+
+static inline uint64_t hash_key(TextKey key) { return mix(key.head + mix(key.tail)); }
+
+static uint64_t hash_of(const Dictionary *d, size_t id) {
+    return d->keys.len ? hash_key(ITEMS(TextKey, d->keys)[id])
+                       : mix(ITEMS(uint64_t, d->values)[id]);
+}
+
+static size_t slot_count(const Dictionary *d) { return d->slots.len / sizeof(uint16_t); }
+static size_t next_slot(const Dictionary *d, size_t slot) {
+    return (slot + 1) & (slot_count(d) - 1);
+}
+
+static void rehash(Dictionary *d, unsigned bits) {
+    size_t size = sizeof(uint16_t) << bits;
+    d->slots.len = 0;
+    uint16_t *slots = memset(buf_reserve(&d->slots, size), 0, size);
+    d->slots.len = size;
+    d->shift = 64 - bits;
+    for (size_t id = 1; id < d->count; id++) {
+        size_t slot = hash_of(d, id) >> d->shift;
+        while (slots[slot]) slot = next_slot(d, slot);
+        slots[slot] = (uint16_t)id;
+    }
+}
+
+/* Numbers the value that has just been stored. Every collision is a mispredicted branch, so the
+ * table is kept very sparse while that is cheap. */
+static uint16_t admit(Dictionary *d, size_t slot) {
+    uint16_t id = (uint16_t)d->count++;
+    if (!id) {
+        rehash(d, FEWEST_SLOT_BITS);
+        return id;
+    }
+    ITEMS(uint16_t, d->slots)[slot] = id;
+    if (d->count * (d->count < 2048 ? 16 : 4) > slot_count(d))
+        rehash(d, 64 - d->shift + (d->count < 4096 ? 2 : 1));
+    return id;
+}
+
+static uint16_t insert_number(Dictionary *d, uint64_t value, size_t slot) {
+    *ROOM(uint64_t, &d->values, 1) = value;
+    d->values.len += sizeof value;
+    return admit(d, slot);
+}
+
+static bool find_number(Dictionary *d, uint64_t value, uint16_t *id) {
+    const uint64_t *known = ITEMS(uint64_t, d->values);
+    size_t slot = mix(value) >> d->shift;
+    for (; (*id = ITEMS(uint16_t, d->slots)[slot]); slot = next_slot(d, slot))
+        if (known[*id] == value) return true;
+    if (known[0] == value) return true;
+    TRY(d->count < MOST_VALUES);
+    *id = insert_number(d, value, slot);
+    return true;
+}
+
+/* Whether all the items are the same bytes, as they are in a constant column. */
+static bool is_constant(const void *items, size_t count, size_t size) {
+    return memcmp(items, (const char *)items + size, (count - 1) * size) == 0;
+}
+
+static void repeat_first(uint16_t *ids, size_t count) {
+    uint16_t id = ids[0];
+    for (size_t i = 1; i < count; i++) ids[i] = id;
+}
+
+/* Stops at the first value that is not in its own slot, and returns how many were. */
+VECTORISED static size_t look_up_numbers(const Dictionary *d, const uint64_t *values, size_t count,
+                                         uint16_t *ids) {
+    const uint64_t *known = ITEMS(uint64_t, d->values);
+    const uint16_t *slots = ITEMS(uint16_t, d->slots);
+    unsigned shift = d->shift;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint16_t id = slots[mix(values[i]) >> shift];
+        if (known[id] != values[i]) return i;
+        ids[i] = id;
+    }
+    return count;
+}
+
+bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count, uint16_t *ids) {
+    if (!d->count) insert_number(d, values[0], 0);
+    size_t varied = is_constant(values, count, sizeof *values) ? 1 : count;
+    for (size_t i = 0; (i += look_up_numbers(d, values + i, varied - i, ids + i)) < varied; i++)
+        TRY(find_number(d, values[i], &ids[i]));
+    if (varied == 1) repeat_first(ids, count);
+    return true;
+}
+
+static inline TextKey key_of(const Text *text) {
+    bool is_short = text->small.len <= TEXT_INLINE;
+    return (TextKey){load64(text), is_short ? load64((const char *)text + 8)
+                                            : XXH3_64bits(text->large.data, text->large.len)};
+}
+
+static inline bool is_text(const Dictionary *d, uint16_t id, TextKey key, const Text *text) {
+    const TextKey *known = &ITEMS(TextKey, d->keys)[id];
+    return known->head == key.head && known->tail == key.tail &&
+           (text->small.len <= TEXT_INLINE ||
+            memcmp(d->values.data + known->offset, text->large.data, text->large.len) == 0);
+}
+
+static uint16_t insert_text(Dictionary *d, TextKey key, const Text *text, size_t slot) {
+    buf_add(&d->values, &text->small.len, sizeof(uint32_t));
+    key.offset = d->values.len;
+    buf_add(&d->values, text_bytes(text).data, text->small.len);
+    buf_add(&d->keys, &key, sizeof key);
+    return admit(d, slot);
+}
+
+static inline bool find_text(Dictionary *d, const Text *text, uint16_t *out) {
+    TextKey key = key_of(text);
+    size_t slot = hash_key(key) >> d->shift;
+    for (;; slot = next_slot(d, slot)) {
+        uint16_t id = *out = ITEMS(uint16_t, d->slots)[slot];
+        if (is_text(d, id, key, text)) return true;
+        if (!id) break;
+    }
+    TRY(d->count < MOST_VALUES && d->values.len < MOST_BYTES);
+    *out = insert_text(d, key, text, slot);
+    return true;
+}
+
+bool dictionary_add_texts(Dictionary *d, const Text *values, size_t count, uint16_t *ids) {
+    if (!d->count) insert_text(d, key_of(values), values, 0);
+    size_t varied = is_constant(values, count, sizeof *values) ? 1 : count;
+    for (size_t i = 0; i < varied; i++) TRY(find_text(d, &values[i], &ids[i]));
+    if (varied == 1) repeat_first(ids, count);
+    return true;
+}
+
+Bytes dictionary_text(const Dictionary *d, uint16_t id) {
+    const TextKey *key = &ITEMS(TextKey, d->keys)[id];
+    return (Bytes){d->values.data + key->offset, (uint32_t)key->head};
+}
