@@ -45,6 +45,8 @@ typedef struct YamlKey {
 /* `file` is the name for messages. An empty document is an empty map; a repeated key is an error,
  * as is nesting over 64 deep, or aliases that expand to over 100,000 values. */
 MUST_USE bool yaml_parse(Arena *a, Bytes text, const char *file, Yaml **out, Err *err);
+/* Fails at the first line that is not UTF-8 text. yaml_parse calls this itself. */
+MUST_USE bool settings_text_check(Bytes text, const char *file, Err *err);
 /* Parses `file`, which is relative to `folder`. Every failure is ERR_USAGE. */
 MUST_USE bool yaml_read(Arena *a, const char *folder, const char *file, Yaml **out, Err *err);
 /* Replaces ${env:NAME}, which it registers as a secret, and ${var:NAME} in every value. */

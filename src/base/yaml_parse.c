@@ -179,7 +179,7 @@ static bool read_stream(Reader *r, Yaml *root) {
     }
 }
 
-static bool check_utf8(Reader *r, Bytes text) {
+bool settings_text_check(Bytes text, const char *file, Err *err) {
     const char *end = text.data + text.len;
     int line = 1;
     for (const char *at = text.data; at < end; line++) {
@@ -187,9 +187,9 @@ static bool check_utf8(Reader *r, Bytes text) {
         size_t len = (size_t)((newline ? newline : end) - at);
         json_t *valid = memchr(at, 0, len) ? NULL : json_stringn(at, len);
         if (!valid) {
-            err_set(r->err, ERR_USAGE, "the file is not UTF-8 text");
-            err_hint(r->err, "Save it as UTF-8.");
-            return err_at(r->err, r->file, line);
+            err_set(err, ERR_USAGE, "the file is not UTF-8 text");
+            err_hint(err, "Save it as UTF-8.");
+            return err_at(err, file, line);
         }
         json_decref(valid);
         at += len + (newline != NULL);
@@ -205,7 +205,7 @@ bool yaml_parse(Arena *a, Bytes text, const char *file, Yaml **out, Err *err) {
     Reader r = {.arena = a, .file = str_copy(a, file), .line = 1, .err = err};
     if (text.len >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0)
         text = (Bytes){text.data + 3, text.len - 3};
-    TRY(check_utf8(&r, text));
+    TRY(settings_text_check(text, file, err));
     Yaml *root = *out = NEW(a, Yaml);
     bool ok = true;
     if (text.len) {

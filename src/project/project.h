@@ -86,6 +86,8 @@ struct Action {
     StrList exports; /* already separate per environment */
     /* A model's built-in `assertions` are here, as blocking checks, and are not actions. */
     Checks checks;
+    int line;              /* of `file`, where the action is declared */
+    struct Origin *origin; /* for action_line */
 };
 
 typedef struct {
@@ -97,6 +99,20 @@ typedef struct {
     json_t *vars;
 } Environment;
 
+/* A unit test: `query` is the subject's, reading the test's inputs. */
+typedef struct {
+    const char *name, *file;
+    int line;
+    const Action *subject;
+    StrList tags;
+    Sql query, expected;
+    /* Only for an incremental. Its SQL calls its own table TEST_SELF, which first holds the rows of
+     * `before`; if that has no text, the test is of the first build. */
+    Sql before;
+    SqlList pre_ops;
+} UnitTest;
+#define TEST_SELF "table_under_test"
+
 typedef struct {
     const char *folder; /* absolute; data paths resolve against it, even under gitRef */
     bool is_bigquery;   /* no tarn.yaml: it compiles, but cannot run */
@@ -106,17 +122,30 @@ typedef struct {
     int64_t keep_runs_ms;     /* how long logs, artifacts and history are kept */
     Actions actions;          /* each after all that it depends on */
     Map by_label;             /* lower-case */
-    StrList notices;          /* to show once, such as BigQuery options that were passed over */
+    LIST(UnitTest) tests;
+    StrList notices; /* to show once, such as BigQuery options that were passed over */
 } Project;
 
 typedef struct {
     const char *folder, *env, *schema_suffix;
     StrList vars;       /* NAME=VALUE */
     bool settings_only; /* no actions: enough to find the lake, and works when a model is broken */
+    const json_t *dataform; /* settings to override, named as in dataform.json; may be NULL */
+    int64_t timeout_ms;     /* for the project's JavaScript; 0 is 30 seconds */
 } ProjectOptions;
 
 /* Every failure is ERR_USAGE, at the user's file and line. */
 MUST_USE bool project_load(Arena *a, const ProjectOptions *options, const Project **out, Err *err);
+
+/* What project_load finds on its way, even when it fails. */
+typedef struct {
+    json_t *graph;    /* as Dataform prints it, with "sources"; NULL if it got no further */
+    LIST(Err) errors; /* all that Dataform's compiler found, of which `err` is the first */
+    StrList notices;
+} Compilation;
+MUST_USE bool project_compile(Arena *a, const ProjectOptions *options, Compilation *found,
+                              const Project **out, Err *err);
+
 /* The action with this name in the lake, or NULL. */
 const Action *project_action(const Project *p, TableName name);
 /* A plain name as the environment stores it. */

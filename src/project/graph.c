@@ -1,0 +1,211 @@
+#include "base/sql_lex.h"
+#include "project/loader.h"
+
+#define QUARANTINE "_quarantine"
+
+typedef struct {
+    Loader *loader;
+    Arena *arena;
+    Map by_plain; /* lower-case */
+    size_t *seen; /* for each action, the last search that reached it */
+    size_t search;
+} Graph;
+
+void action_depend(Arena *a, Action *action, const Action *on) {
+    EACH (dep, action->deps)
+        if (*dep == on) return;
+    if (on != action) PUSH(a, &action->deps, on);
+}
+
+/* Why the name cannot be that of a folder in the lake, or NULL. */
+static const char *name_fault(const char *name) {
+    enum { LONGEST = 200 };
+    if (!*name) return "is empty";
+    if (strlen(name) > LONGEST) return "is over 200 bytes long";
+    if (*name == '_') return "starts with an underscore, which hides a folder from Spark";
+    if (*name == ' ' || str_ends(name, " ")) return "starts or ends with a space";
+    if (strpbrk(name, "/\\.=:*?\"<>|%")) return "holds one of / \\ . = : * ? \" < > | %";
+    for (const char *c = name; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7F) return "holds a control character";
+    return NULL;
+}
+
+static bool check_name(const Action *action, const char *what, const char *name, Err *err) {
+    const char *fault = name_fault(name);
+    if (!fault) return true;
+    err_set(err, ERR_USAGE, "%s \"%s\" cannot be a folder in the lake: it %s", what, name, fault);
+    err_hint(err, "Use letters, digits and underscores, and start with a letter.");
+    return err_at(err, action->file, action->line);
+}
+
+/* Case counts for folders and not for SQL, so a schema must be spelt one way. */
+static bool check_schema(Graph *g, Map *schemas, const Action *action, Err *err) {
+    const char *schema = action->name.schema, *key = str_lower(g->arena, schema);
+    const Action *other = map_get(schemas, key);
+    if (str_eq(key, "information_schema") || str_eq(key, "pg_catalog")) {
+        if (action->kind == ACTION_DECLARATION) return true;
+        return action_fail(action, err, "schema \"%s\" belongs to the engine", schema);
+    }
+    if (other && !str_eq(other->name.schema, schema))
+        return action_fail(action, err, "schema \"%s\" differs only by case from \"%s\" in %s",
+                           schema, other->name.schema, other->file);
+    map_put(g->arena, schemas, key, action);
+    return check_name(action, "schema", schema, err);
+}
+
+static bool index_names(Graph *g, Err *err) {
+    Project *p = g->loader->project;
+    Map schemas = {0};
+    EACH (it, g->loader->actions) {
+        const Action *action = *it;
+        const char *key = str_lower(g->loader->arena, action->label);
+        const Action *other = map_get(&p->by_label, key);
+        map_put(g->loader->arena, &p->by_label, key, action);
+        if (p->is_bigquery) continue;
+        map_put(g->arena, &g->by_plain, str_lower(g->arena, name_text(g->arena, action->plain)),
+                action);
+        TRY(check_schema(g, &schemas, action, err) &&
+            check_name(action, "name", action->name.name, err));
+        if (other)
+            return action_fail(action, err, "%s \"%s\" has the name of %s \"%s\" in %s",
+                               action_kind_name(action->kind), action->label,
+                               action_kind_name(other->kind), other->label, other->file);
+    }
+    return true;
+}
+
+/* The action whose quarantine table has this lower-case label, or NULL. */
+static const Action *quarantine_owner(Graph *g, const Map *names, const char *key) {
+    if (!str_ends(key, QUARANTINE)) return NULL;
+    return map_get(names, str_slice(g->arena, key, strlen(key) - strlen(QUARANTINE)));
+}
+
+static bool check_quarantine_name(Graph *g, const Action *action, Err *err) {
+    const Action *owner =
+        quarantine_owner(g, &g->loader->project->by_label, str_lower(g->arena, action->label));
+    if (!owner || action->kind == ACTION_DECLARATION) return true;
+    return action_fail(action, err, "the name \"%s\" is kept for the quarantined rows of \"%s\"",
+                       action->label, owner->label);
+}
+
+static const Action *find_table(Graph *g, const char *schema, const char *name) {
+    const char *key = str_lower(g->arena, str_fmt(g->arena, "%s.%s", schema, name));
+    const Map *by_label = &g->loader->project->by_label;
+    const Action *action = map_get(by_label, key);
+    return action ? action : map_get(&g->by_plain, key);
+}
+
+static bool reaches(Graph *g, const Action *from, const Action *to) {
+    if (from == to) return true;
+    if (g->seen[from->index] == g->search) return false;
+    g->seen[from->index] = g->search;
+    EACH (dep, from->deps)
+        if (reaches(g, *dep, to)) return true;
+    return false;
+}
+
+static void depend_unless_cycle(Graph *g, Action *action, const Action *on) {
+    if (!on || (on->kind == ACTION_OPERATION && !on->has_output)) return;
+    EACH (dep, action->deps)
+        if (*dep == on) return;
+    g->search++;
+    if (!reaches(g, on, action)) action_depend(g->loader->arena, action, on);
+}
+
+static void depend_on_table(Graph *g, Action *action, const char *schema, const char *name) {
+    depend_unless_cycle(g, action, find_table(g, schema, name));
+    if (str_ends(str_lower(g->arena, name), QUARANTINE))
+        depend_unless_cycle(
+            g, action,
+            find_table(g, schema, str_slice(g->arena, name, strlen(name) - strlen(QUARANTINE))));
+}
+
+static void depend_on_names(Graph *g, Action *action, Sql sql) {
+    if (!sql.text) return;
+    Arena *a = arena_new();
+    Tokens tokens = sql_lex(a, action->engine, sql);
+    for (size_t i = 0; i + 2 < tokens.len; i++)
+        if (token_is_name(tokens, i) && token_is(tokens, i + 1, ".") &&
+            token_is_name(tokens, i + 2))
+            depend_on_table(g, action, tokens.items[i].text, tokens.items[i + 2].text);
+    arena_free(a);
+}
+
+static bool find_by_short_name(Graph *g, const Check *check, const Action **out, Err *err) {
+    StrList known = {0};
+    *out = NULL;
+    EACH (it, g->loader->actions) {
+        PUSH(g->arena, &known, (*it)->plain.name);
+        if (!str_eq_nocase((*it)->plain.name, check->table.name)) continue;
+        if (*out)
+            return yaml_fail(check, err, "table \"%s\" could be \"%s\" or \"%s\"",
+                             check->table.name, (*out)->label, (*it)->label);
+        *out = *it;
+    }
+    if (*out) return true;
+    const char *nearest = strs_nearest(known, check->table.name);
+    err_set(err, ERR_USAGE, "the check refers to table \"%s\", which does not exist",
+            check->table.name);
+    if (nearest) err_hint(err, "Did you mean \"%s\"?", nearest);
+    return err_at(err, check->file, check->line);
+}
+
+static bool resolve_reference(Graph *g, Action *action, Check *check, Err *err) {
+    const Action *target = NULL;
+    if (check->table.schema)
+        target = find_table(g, check->table.schema, check->table.name);
+    else
+        TRY(find_by_short_name(g, check, &target, err));
+    /* Otherwise it is in the lake without being built here, as a declaration is. */
+    if (target) check->table = target->name;
+    depend_unless_cycle(g, action, target);
+    check_define(g->loader->arena, check);
+    return true;
+}
+
+static bool add_implied(Graph *g, Action *action, Err *err) {
+    const SqlList lists[] = {action->pre_ops, action->post_ops, action->statements,
+                             action->incremental.pre_ops, action->incremental.post_ops};
+    if (action->kind == ACTION_DECLARATION &&
+        str_ends(str_lower(g->arena, action->label), QUARANTINE))
+        depend_on_table(g, action, action->name.schema, action->name.name);
+    depend_on_names(g, action, action->query);
+    depend_on_names(g, action, action->incremental.query);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        EACH (sql, lists[i]) depend_on_names(g, action, *sql);
+    EACH (check, action->checks) {
+        depend_on_names(g, action, check->sql);
+        if (check->kind == CHECK_REFERENCES) TRY(resolve_reference(g, action, check, err));
+    }
+    return true;
+}
+
+/* The compiler has refused cycles, and none has been added since. */
+static void place(Graph *g, const Action *action) {
+    if (g->seen[action->index] == g->search) return;
+    g->seen[action->index] = g->search;
+    EACH (dep, action->deps) place(g, *dep);
+    PUSH(g->loader->arena, &g->loader->project->actions, action);
+}
+
+static bool finish(Graph *g, Err *err) {
+    Loader *l = g->loader;
+    for (size_t i = 0; i < l->actions.len; i++) l->actions.items[i]->index = i;
+    TRY(index_names(g, err));
+    if (!l->project->is_bigquery)
+        EACH (action, l->actions)
+            TRY(check_quarantine_name(g, *action, err) && add_implied(g, *action, err));
+    g->search++;
+    EACH (action, l->actions) place(g, *action);
+    size_t index = 0;
+    EACH (placed, l->project->actions) l->actions.items[(*placed)->index]->index = index++;
+    return true;
+}
+
+bool graph_finish(Loader *l, Err *err) {
+    Graph g = {.loader = l, .arena = arena_new()};
+    g.seen = NEW_ARRAY(g.arena, size_t, l->actions.len);
+    bool ok = finish(&g, err);
+    arena_free(g.arena);
+    return ok;
+}

@@ -1,0 +1,219 @@
+#include "project/js.h"
+
+#include "base/embed.h"
+#include "base/os.h"
+#include "project/sqlx.h"
+
+#include <quickjs.h>
+#include <stdlib.h>
+
+/* Each file of js/, and the core as "core", as the bytecode of a CommonJS function. */
+extern const Embedded PROJECT_BYTECODE[];
+
+enum { MEMORY_LIMIT = 512 << 20, STACK_LIMIT = 2 << 20, MOST_PRINTED = 1000 };
+
+typedef struct {
+    Arena *arena;
+    JsRun *run;
+    double deadline;
+    bool out_of_time, out_of_memory;
+} Host;
+
+/* QuickJS's own limit throws an error that a script can catch; this one also ends the run. */
+static bool may_grow(JSMallocState *s, size_t more) {
+    Host *host = s->opaque;
+    if (more <= MEMORY_LIMIT && s->malloc_size + more <= MEMORY_LIMIT) return true;
+    host->out_of_memory = true;
+    return false;
+}
+
+/* A block starts with its size. */
+enum { HEADER = 16 };
+static size_t *header_of(const void *block) { return (size_t *)((char *)block - HEADER); }
+static size_t block_size(const void *block) { return block ? *header_of(block) : 0; }
+
+static void block_free(JSMallocState *s, void *block) {
+    if (!block) return;
+    s->malloc_size -= block_size(block) + HEADER;
+    free(header_of(block));
+}
+
+static void *block_resize(JSMallocState *s, void *block, size_t size) {
+    size_t old = block ? block_size(block) + HEADER : 0;
+    if (!size) {
+        block_free(s, block);
+        return NULL;
+    }
+    if (size > old && !may_grow(s, size - old)) return NULL;
+    size_t *header = realloc(block ? header_of(block) : NULL, size + HEADER);
+    if (!header) return NULL;
+    *header = size;
+    s->malloc_size += size + HEADER - old;
+    return (char *)header + HEADER;
+}
+
+static void *block_new(JSMallocState *s, size_t size) {
+    return block_resize(s, NULL, MAX(size, 1));
+}
+
+static int should_stop(JSRuntime *runtime, void *opaque) {
+    Host *host = opaque;
+    (void)runtime;
+    host->out_of_time |= os_seconds() > host->deadline;
+    return host->out_of_time || host->out_of_memory || cancel_requested();
+}
+
+static const char *text_of(JSContext *js, Arena *a, JSValueConst value) {
+    const char *text = JS_ToCString(js, value), *copy = str_copy(a, text ? text : "");
+    JS_FreeCString(js, text);
+    return copy;
+}
+
+static JSValue throw_err(JSContext *js, const Err *err) {
+    JSValue error = JS_NewError(js);
+    if (JS_IsException(error)) return error;
+    JS_SetPropertyStr(js, error, "message", JS_NewString(js, err->msg));
+    JS_SetPropertyStr(js, error, "hint", JS_NewString(js, err->hint));
+    if (err->file[0]) JS_SetPropertyStr(js, error, "place", JS_NewString(js, err->file));
+    JS_SetPropertyStr(js, error, "line", JS_NewInt64(js, err->line));
+    return JS_Throw(js, error);
+}
+
+/* The functions that js/ can call. Each takes texts. */
+typedef JSValue Native(JSContext *js, Host *host, Arena *a, const char *first, const char *second);
+
+static JSValue native_has_file(JSContext *js, Host *host, Arena *a, const char *path,
+                               const char *unused) {
+    (void)a, (void)unused;
+    return JS_NewBool(js, tree_has_file(host->run->tree, path));
+}
+
+static JSValue native_read(JSContext *js, Host *host, Arena *a, const char *path,
+                           const char *unused) {
+    (void)a, (void)unused;
+    const char *text;
+    Err err;
+    return tree_read(host->run->tree, path, &text, &err) ? JS_NewString(js, text)
+                                                         : throw_err(js, &err);
+}
+
+/* The first line is shared, so that the code keeps its line numbers. */
+static JSValue native_function(JSContext *js, Host *host, Arena *a, const char *path,
+                               const char *code) {
+    (void)host;
+    const char *source = str_fmt(
+        a, "(function (exports, require, module, __filename, __dirname, __piece) {{%s\n}})", code);
+    return JS_Eval(js, source, strlen(source), path, JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_STRICT);
+}
+
+/* Dataform keeps a byte order mark as SQL, which an engine would refuse. */
+static JSValue native_sqlx(JSContext *js, Host *host, Arena *a, const char *path,
+                           const char *unused) {
+    (void)unused;
+    const char *text;
+    Sqlx sqlx;
+    Err err;
+    if (!tree_read(host->run->tree, path, &text, &err)) return throw_err(js, &err);
+    if (str_starts(text, "\uFEFF") && !json_get_bool(host->run->request, "isBigQuery")) text += 3;
+    if (!sqlx_parse(a, text, path, &sqlx, &err)) return throw_err(js, &err);
+    return native_function(js, host, a, path, sqlx_script(a, &sqlx).code);
+}
+
+static JSValue native_print(JSContext *js, Host *host, Arena *a, const char *text,
+                            const char *unused) {
+    (void)js, (void)a, (void)unused;
+    if (host->run->printed->len < MOST_PRINTED)
+        PUSH(host->arena, host->run->printed, str_fmt(host->arena, "%.10000s", text));
+    return JS_UNDEFINED;
+}
+
+static JSValue native_embedded(JSContext *js, Host *host, Arena *a, const char *name,
+                               const char *unused) {
+    (void)host, (void)unused;
+    const Embedded *file = embedded_find(PROJECT_BYTECODE, str_fmt(a, "%s.bytecode", name));
+    if (!file) return JS_ThrowReferenceError(js, "no embedded module \"%s\"", name);
+    Bytes bytes = embedded_bytes(file);
+    JSValue script =
+        JS_ReadObject(js, (const uint8_t *)bytes.data, bytes.len, JS_READ_OBJ_BYTECODE);
+    return JS_IsException(script) ? script : JS_EvalFunction(js, script);
+}
+
+static const struct {
+    const char *name;
+    Native *call;
+} NATIVES[] = {
+    {"hasFile", native_has_file}, {"read", native_read},   {"compileScript", native_function},
+    {"compileSqlx", native_sqlx}, {"print", native_print}, {"embedded", native_embedded},
+};
+
+static JSValue call_native(JSContext *js, JSValueConst self, int argc, JSValueConst *argv,
+                           int index) {
+    (void)self, (void)argc;
+    Arena *a = arena_new();
+    JSValue result = NATIVES[index].call(js, JS_GetContextOpaque(js), a, text_of(js, a, argv[0]),
+                                         text_of(js, a, argv[1]));
+    arena_free(a);
+    return result;
+}
+
+static JSValue call_main(JSContext *js, Host *host) {
+    JSValue arguments[] = {JS_NewObject(js),
+                           JS_NewString(js, json_text(host->arena, host->run->request))};
+    for (size_t i = 0; i < COUNT(NATIVES); i++)
+        JS_SetPropertyStr(js, arguments[0], NATIVES[i].name,
+                          JS_NewCFunctionMagic(js, call_native, NATIVES[i].name, 2,
+                                               JS_CFUNC_generic_magic, (int)i));
+    JSValue start = native_embedded(js, host, host->arena, "start", NULL);
+    JSValue result = JS_IsException(start) ? start : JS_Call(js, start, JS_UNDEFINED, 2, arguments);
+    JS_FreeValue(js, start);
+    JS_FreeValue(js, arguments[0]);
+    JS_FreeValue(js, arguments[1]);
+    return result;
+}
+
+static bool fail_exception(JSContext *js, Host *host, Err *err) {
+    JSValue error = JS_GetException(js);
+    JSValue stack = JS_IsError(js, error) ? JS_GetPropertyStr(js, error, "stack") : JS_UNDEFINED;
+    if (JS_IsString(stack)) host->run->stack = text_of(js, host->arena, stack);
+    err_set(err, ERR_USAGE, "%s", text_of(js, host->arena, error));
+    JS_FreeValue(js, stack);
+    JS_FreeValue(js, error);
+    return false;
+}
+
+static bool read_reply(JSContext *js, Host *host, JSValueConst result, json_t **reply, Err *err) {
+    Bytes text;
+    text.data = JS_ToCStringLen(js, &text.len, result);
+    if (!text.data) return fail_exception(js, host, err);
+    bool ok = json_parse(host->arena, text, "the compiled graph", reply, err);
+    JS_FreeCString(js, text.data);
+    return ok;
+}
+
+static bool check_limits(const Host *host, Err *err) {
+    TRY(cancel_check(err));
+    if (host->out_of_memory)
+        return fail(err, ERR_USAGE, "the project's JavaScript needs over its limit of 512 MB");
+    if (!host->out_of_time) return true;
+    err_set(err, ERR_USAGE, "the project's JavaScript ran for over its limit of %g seconds",
+            (double)host->run->timeout_ms / 1000);
+    err_hint(err, "Look for a loop that never ends.");
+    return false;
+}
+
+bool js_run(Arena *a, JsRun *run, json_t **reply, Err *err) {
+    static const JSMallocFunctions ALLOCATOR = {block_new, block_free, block_resize, block_size};
+    Host host = {a, run, os_seconds() + (double)run->timeout_ms / 1000};
+    JSRuntime *runtime = JS_NewRuntime2(&ALLOCATOR, &host);
+    JS_SetMaxStackSize(runtime, STACK_LIMIT);
+    JS_SetInterruptHandler(runtime, should_stop, &host);
+    JSContext *js = JS_NewContext(runtime);
+    JS_SetContextOpaque(js, &host);
+    JSValue result = call_main(js, &host);
+    bool ok = JS_IsException(result) ? fail_exception(js, &host, err)
+                                     : read_reply(js, &host, result, reply, err);
+    JS_FreeValue(js, result);
+    JS_FreeContext(js);
+    JS_FreeRuntime(runtime);
+    return check_limits(&host, err) && ok;
+}

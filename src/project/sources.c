@@ -1,0 +1,192 @@
+#include "base/fs.h"
+#include "project/definition.h"
+#include "project/lines.h"
+#include "project/loader.h"
+
+enum { DEFAULT_EVERY_MS = 5000, LEAST_EVERY_MS = 100 };
+
+/* Indexed by SourceMode and Duplicates. */
+static const char *const MODES[] = {"append", "overwrite", "snapshot", NULL};
+static const char *const DUPLICATES[] = {"block", "skip", "load", NULL};
+static const char *const DRIFTS[] = {"extend", "fail", NULL};
+
+const YamlKey PLUGIN_KEYS[] = {
+    {"before", KEY_TEXTS, "plugins to run on each file as it was read"},
+    {"after", KEY_TEXTS, "plugins to run after those"},
+    {0},
+};
+
+static const YamlKey STREAM_KEYS[] = {
+    {"every", KEY_DURATION, "how often a stream commits a batch (default: 5s)"},
+    {"listen", KEY_BOOL, "accept senders at the tcp:// address, in place of connecting to it"},
+    {"retain", KEY_DURATION, "how long a stream's rows are kept"},
+    {"startAt", KEY_TEXT, "where to start in a Kafka topic that has not been read before"},
+    {"kafka", KEY_TEXT_MAP, "librdkafka's own settings"},
+    {0},
+};
+
+const YamlKey SOURCE_KEYS[] = {
+    {"from", KEY_TEXTS,
+     "files, globs, folders, s3:// or https:// addresses, tcp://host:port, kafka://broker/topic, or - for standard input",
+     .required = true},
+    {"schema", KEY_TEXT, "the table's schema (default: bronze)"},
+    {"name", KEY_TEXT, "the table's name (default: this file's)"},
+    {"description", KEY_TEXT, "what the table holds"},
+    {"tags", KEY_TEXTS, "names to select the source by"},
+    {"disabled", KEY_BOOL, "do not load the source"},
+    {"protected", KEY_BOOL, "never rebuild the table"},
+    {"mode", KEY_CHOICE,
+     "append adds new files, overwrite mirrors the files, snapshot keeps every delivery", MODES},
+    {"duplicates", KEY_CHOICE, "what to do with a copy of a loaded file (default: block)",
+     DUPLICATES},
+    {"onSchemaChange", KEY_CHOICE, "what to do when columns differ (default: extend)", DRIFTS},
+    {"normalizeNames", KEY_BOOL, "make column names lower case with underscores (default: true)"},
+    {"select", KEY_TEXT, "a SELECT over \"input\", applied to each file or batch"},
+    {"plugins", KEY_ANY, "names in plugins/, as a list or under \"before\" and \"after\"",
+     .keys = PLUGIN_KEYS},
+    {.keys = READ_OPTION_KEYS},
+    {.keys = TABLE_KEYS},
+    {.keys = STREAM_KEYS},
+    {0},
+};
+
+static bool is_connection(const char *from) {
+    return str_eq(from, "-") || str_starts(from, "tcp://") || str_starts(from, "kafka://");
+}
+
+static bool read_from(Arena *a, const Yaml *map, Source *s, Err *err) {
+    const Yaml *node = yaml_get(map, "from");
+    StrList given = yaml_texts(a, map, "from");
+    if (!given.len || strs_has(given, "")) return yaml_fail(node, err, "\"from\" is empty");
+    EACH (from, given) {
+        if (is_connection(*from) != is_connection(given.items[0]))
+            return yaml_fail(node, err, "one source cannot read both files and a connection");
+        PUSH(a, &s->from, path_is_url(*from) ? *from : str_replace(a, *from, "\\", "/"));
+    }
+    return true;
+}
+
+/* Fails if the key is given where it would do nothing. */
+static bool only_if(bool applies, const Yaml *map, const char *key, const char *what, Err *err) {
+    const Yaml *node = yaml_get(map, key);
+    return applies || !node || yaml_fail(node, err, "\"%s\" applies only to %s", key, what);
+}
+
+static bool read_stream(const Yaml *map, Source *s, Err *err) {
+    const char *from = s->from.items[0];
+    s->is_stream = yaml_get(map, "every") || is_connection(from);
+    TRY(only_if(s->is_stream, map, "retain", "a stream", err) &&
+        only_if(str_starts(from, "tcp://"), map, "listen", "a tcp:// stream", err) &&
+        only_if(str_starts(from, "kafka://"), map, "kafka", "a kafka:// stream", err) &&
+        only_if(s->is_stream, map, "startAt", "a stream", err) &&
+        only_if(!is_connection(from) || s->mode == MODE_APPEND, map, "mode", "files", err));
+    if (!s->is_stream) return true;
+    s->listen = yaml_bool(map, "listen", false);
+    s->every_ms = yaml_millis(map, "every", DEFAULT_EVERY_MS);
+    s->retain_ms = yaml_millis(map, "retain", 0);
+    s->start_at = yaml_text(map, "startAt", NULL);
+    s->kafka = yaml_get(map, "kafka");
+    return s->every_ms >= LEAST_EVERY_MS ||
+           yaml_fail(yaml_get(map, "every"), err, "\"every\" must be at least 100ms");
+}
+
+static bool read_plugins(Arena *a, const Yaml *map, Source *s, Err *err) {
+    const Yaml *node = yaml_get(map, "plugins");
+    if (!node) return true;
+    if (node->kind != YAML_MAP) {
+        static const YamlKey AS_LIST[] = {{"plugins", KEY_TEXTS}, {0}};
+        Yaml alone = {.kind = YAML_MAP};
+        PUSH(a, &alone.children, *node);
+        s->plugins_before = yaml_texts(a, map, "plugins");
+        return yaml_check(&alone, AS_LIST, err);
+    }
+    s->plugins_before = yaml_texts(a, node, "before");
+    s->plugins_after = yaml_texts(a, node, "after");
+    return yaml_check(node, PLUGIN_KEYS, err);
+}
+
+/* As written, since as numbers 1.50 and 1.5 would be the same. */
+static json_t *written(const Yaml *node) {
+    if (node->text) return json_from_text(node->text);
+    json_t *parts = json_array();
+    EACH (child, node->children) {
+        if (child->key) json_array_append_new(parts, json_from_text(child->key));
+        json_array_append_new(parts, written(child));
+    }
+    return parts;
+}
+
+static void add_read_options(json_t *settings, const Yaml *map, const YamlKey *keys) {
+    for (const YamlKey *key = keys; key->name || key->keys; key++) {
+        const Yaml *node = key->name ? yaml_get(map, key->name) : NULL;
+        if (node) json_object_set_new(settings, key->name, written(node));
+        if (!key->name) add_read_options(settings, map, key->keys);
+    }
+}
+
+static const char *define(Loader *l, const Yaml *map, const Action *action) {
+    const Source *s = action->source;
+    json_t *settings =
+        json_pack("{sb so so so}", "normalizeNames", s->normalize_names, "select",
+                  json_from_text(action->query.text), "before", json_from_texts(s->plugins_before),
+                  "after", json_from_texts(s->plugins_after));
+    add_read_options(settings, map, READ_OPTION_KEYS);
+    double sample = l->project->env.sample_percent;
+    if (action->sample_by && sample > 0)
+        json_object_set_new(settings, "sample",
+                            json_pack("[of]", json_from_text(action->sample_by), sample));
+    return definition_text(l->arena, json_keep(l->arena, settings));
+}
+
+static bool read_select(Loader *l, const Yaml *map, Action *action, Err *err) {
+    const Yaml *node = yaml_get(map, "select");
+    if (!node) return true;
+    char *sql = str_trim(l->arena, node->text);
+    if (str_ends(sql, ";")) sql[strlen(sql) - 1] = 0;
+    action->query = sql_trusted(sql);
+    origin_note(l->arena, l->tree, action, (Statement){.sql = sql, .near_line = node->text_line});
+    return *sql || yaml_fail(node, err, "\"select\" is empty");
+}
+
+static bool load_source(Loader *l, const char *file, Err *err) {
+    Arena *a = l->arena;
+    Yaml *map;
+    TRY(loader_read_yaml(l, file, &map, err));
+    TRY(yaml_substitute(a, map, l->project->env.vars, err) && yaml_check(map, SOURCE_KEYS, err));
+
+    Source *s = NEW(a, Source);
+    s->mode = (SourceMode)yaml_choice(map, "mode", MODES, MODE_APPEND);
+    s->duplicates = (Duplicates)yaml_choice(map, "duplicates", DUPLICATES, DUPLICATES_BLOCK);
+    s->normalize_names = yaml_bool(map, "normalizeNames", true);
+    TRY(read_from(a, map, s, err) && read_stream(map, s, err) && read_plugins(a, map, s, err));
+    TRY(read_options_parse(a, map, &s->read, err));
+
+    TableName plain = {yaml_text(map, "schema", "bronze"),
+                       yaml_text(map, "name", path_stem(a, file))};
+    Action *action =
+        loader_add_action(l, ACTION_SOURCE, plain, environment_name(a, &l->project->env, plain));
+    const Yaml *named = yaml_get(map, yaml_get(map, "name") ? "name" : "schema");
+    action->source = s;
+    action->file = file;
+    action->line = named ? named->line : map->line;
+    action->description = yaml_text(map, "description", NULL);
+    action->tags = yaml_texts(a, map, "tags");
+    action->disabled = yaml_bool(map, "disabled", false);
+    action->is_protected = yaml_bool(map, "protected", false);
+    action->on_schema_change =
+        yaml_choice(map, "onSchemaChange", DRIFTS, 0) ? DRIFT_FAIL : DRIFT_EXTEND;
+    TRY(read_select(l, map, action, err) && table_settings_parse(l, map, action, err));
+    s->definition = define(l, map, action);
+    return true;
+}
+
+bool sources_load(Loader *l, Err *err) {
+    StrList files = {0};
+    if (!l->project->is_bigquery) TRY(tree_list(l->tree, "sources", &files, err));
+    EACH (file, files) {
+        const char *extension = path_extension(*file);
+        if (str_eq_nocase(extension, ".yaml") || str_eq_nocase(extension, ".yml"))
+            TRY(load_source(l, *file, err));
+    }
+    return true;
+}

@@ -1,0 +1,57 @@
+/* bytecode SOURCE OUTPUT PARAMETERS compiles a script, as the body of a function with those
+ * parameters, to QuickJS bytecode. That loads ten times as fast as the source. */
+#include <quickjs.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static char *read_as_function(const char *path, const char *parameters, size_t *len) {
+    FILE *in = fopen(path, "rb");
+    if (!in) return NULL;
+    char *text = NULL, block[4096];
+    FILE *out = open_memstream(&text, len);
+    fprintf(out, "(function (%s) {", parameters);
+    for (size_t got; (got = fread(block, 1, sizeof block, in)) > 0;) fwrite(block, 1, got, out);
+    fputs("\n})", out);
+    fclose(out);
+    fclose(in);
+    return text;
+}
+
+static int save(JSContext *js, JSValue script, const char *path) {
+    size_t size;
+    uint8_t *bytes = JS_WriteObject(js, &size, script, JS_WRITE_OBJ_BYTECODE);
+    FILE *out = bytes ? fopen(path, "wb") : NULL;
+    int failed = !out || fwrite(bytes, 1, size, out) != size;
+    if (out) failed |= fclose(out) != 0;
+    if (failed) perror(path);
+    js_free(js, bytes);
+    return failed;
+}
+
+static int report(JSContext *js, const char *path) {
+    JSValue error = JS_GetException(js);
+    const char *message = JS_ToCString(js, error);
+    fprintf(stderr, "%s: %s\n", path, message);
+    JS_FreeCString(js, message);
+    JS_FreeValue(js, error);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    size_t len;
+    char *source = argc == 4 ? read_as_function(argv[1], argv[3], &len) : NULL;
+    if (!source) {
+        fputs("usage: bytecode SOURCE OUTPUT PARAMETERS\n", stderr);
+        return 2;
+    }
+    JSRuntime *runtime = JS_NewRuntime();
+    JS_SetStripInfo(runtime, JS_STRIP_DEBUG);
+    JSContext *js = JS_NewContext(runtime);
+    JSValue script = JS_Eval(js, source, len, argv[1], JS_EVAL_FLAG_COMPILE_ONLY);
+    int status = JS_IsException(script) ? report(js, argv[1]) : save(js, script, argv[2]);
+    JS_FreeValue(js, script);
+    JS_FreeContext(js);
+    JS_FreeRuntime(runtime);
+    free(source);
+    return status;
+}
