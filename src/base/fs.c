@@ -50,7 +50,7 @@ bool fs_stat(const char *path, FileInfo *out, Err *err) {
     return true;
 }
 
-static bool list_names(Arena *a, const char *folder, StrList *names, Err *err) {
+bool fs_list_names(Arena *a, const char *folder, StrList *names, Err *err) {
     uv_fs_t request;
     int result = uv_fs_scandir(NULL, &request, folder, 0, NULL);
     *names = (StrList){0};
@@ -61,7 +61,7 @@ static bool list_names(Arena *a, const char *folder, StrList *names, Err *err) {
 
 bool fs_list(Arena *a, const char *folder, FileInfos *out, Err *err) {
     StrList names;
-    TRY(list_names(a, folder, &names, err));
+    TRY(fs_list_names(a, folder, &names, err));
     strs_sort(names);
     *out = (FileInfos){0};
     EACH (name, names) {
@@ -97,24 +97,24 @@ bool fs_change_folder(const char *path, Err *err) {
     return check(uv_chdir(path), "enter folder", path, err);
 }
 
-static bool read_all(Arena *scratch, const char *path, Buf *into, Err *err) {
-    File *file;
+bool fs_read_rest(Arena *a, File *file, Bytes *out, Err *err) {
     FileInfo info;
-    TRY(file_open(scratch, path, FILE_READ, &file, err) && file_stat(file, &info, err));
-    for (size_t want = (size_t)info.size + 1;; want = MAX(into->len, 4096)) {
-        size_t got;
-        TRY(file_read(file, -1, buf_reserve(into, want), want, &got, err));
-        into->len += got;
-        if (got < want) return true;
+    Buf bytes = {.arena = a};
+    TRY(file_stat(file, &info, err));
+    for (size_t want = (size_t)info.size + 1, got;; want = MAX(bytes.len, 4096)) {
+        TRY(file_read(file, -1, buf_reserve(&bytes, want), want, &got, err));
+        bytes.len += got;
+        if (got < want) break;
     }
+    *out = buf_bytes(&bytes);
+    return true;
 }
 
 bool fs_read(Arena *a, const char *path, Bytes *out, Err *err) {
-    Buf bytes = {.arena = a};
     Arena *scratch = arena_new();
-    bool ok = read_all(scratch, path, &bytes, err);
+    File *file;
+    bool ok = file_open(scratch, path, FILE_READ, &file, err) && fs_read_rest(a, file, out, err);
     arena_free(scratch);
-    *out = buf_bytes(&bytes);
     return ok;
 }
 
@@ -180,7 +180,7 @@ bool fs_remove(const char *path, Err *err) {
     if (result == UV_EISDIR) {
         Arena *a = arena_new();
         StrList names;
-        bool ok = list_names(a, path, &names, err);
+        bool ok = fs_list_names(a, path, &names, err);
         EACH (name, names) ok = ok && fs_remove(path_join(a, path, *name), err);
         arena_free(a);
         TRY(ok);

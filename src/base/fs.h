@@ -26,6 +26,8 @@ typedef LIST(FileInfo) FileInfos;
 /* Follows links, as does fs_list, which sorts by name and passes over broken links. */
 MUST_USE bool fs_stat(const char *path, FileInfo *out, Err *err);
 MUST_USE bool fs_list(Arena *a, const char *folder, FileInfos *out, Err *err);
+/* Only the names, in no order. */
+MUST_USE bool fs_list_names(Arena *a, const char *folder, StrList *names, Err *err);
 bool fs_exists(const char *path);
 bool fs_is_folder(const char *path);
 MUST_USE bool fs_real_path(Arena *a, const char *path, const char **out, Err *err);
@@ -62,6 +64,8 @@ File *file_stdout(void);
 /* Reads until `size` bytes or the end of the file; at offset -1, from where the last read ended.
  * Threads may read one File at different offsets. */
 MUST_USE bool file_read(File *f, int64_t offset, void *into, size_t size, size_t *got, Err *err);
+/* All that is left, as fs_read gives it. */
+MUST_USE bool fs_read_rest(Arena *a, File *f, Bytes *out, Err *err);
 MUST_USE bool file_write(File *f, Bytes bytes, Err *err);
 MUST_USE bool file_stat(File *f, FileInfo *out, Err *err);
 /* Starts writing to disk without waiting, so that a later sync has less to do. */

@@ -65,6 +65,20 @@ bool type_eq(const Type *x, const Type *y) {
            schema_eq(x->fields, y->fields);
 }
 
+const Type *type_stored(Arena *a, const Type *type) {
+    if (type->kind == TYPE_NULL || type->kind == TYPE_JSON) return type_of(TYPE_TEXT);
+    if (!type_is_nested(type)) return type;
+    return type_new(a, (Type){type->kind, .fields = schema_stored(a, type->fields)});
+}
+
+bool type_eq_stored(const Type *x, const Type *y) {
+    if (type_eq(x, y)) return true;
+    Arena *a = arena_new();
+    bool same = type_eq(type_stored(a, x), type_stored(a, y));
+    arena_free(a);
+    return same;
+}
+
 bool type_is_integer(const Type *type) {
     return type->kind >= TYPE_INT8 && type->kind <= TYPE_INT64;
 }
@@ -100,6 +114,12 @@ Schema schema_copy(Arena *a, Schema schema) {
     EACH (field, schema)
         PUSH(a, &copy, (Field){str_copy(a, field->name), type_copy(a, field->type)});
     return copy;
+}
+
+Schema schema_stored(Arena *a, Schema schema) {
+    Schema stored = {0};
+    EACH (field, schema) PUSH(a, &stored, (Field){field->name, type_stored(a, field->type)});
+    return stored;
 }
 
 static json_t *type_to_json(const Type *type, bool exact) {

@@ -48,6 +48,9 @@ const Type *type_map(Arena *a, const Type *key, const Type *value);
 const Type *type_copy(Arena *a, const Type *type);
 
 bool type_eq(const Type *x, const Type *y);
+/* As a table holds it: with text for TYPE_NULL and TYPE_JSON, at any depth. */
+const Type *type_stored(Arena *a, const Type *type);
+bool type_eq_stored(const Type *x, const Type *y);
 bool type_is_integer(const Type *type);
 bool type_is_nested(const Type *type);
 /* As users read it, which is DuckDB's spelling: BIGINT, DECIMAL(18,2), VARCHAR[]. */
@@ -58,6 +61,7 @@ int schema_find(Schema schema, const char *name);
 bool schema_eq(Schema x, Schema y);
 StrList schema_names(Arena *a, Schema schema);
 Schema schema_copy(Arena *a, Schema schema);
+Schema schema_stored(Arena *a, Schema schema);
 
 /* Delta's JSON form of a schema, which is also Spark's; a new reference. With `exact`, TYPE_NULL
  * and TYPE_JSON are written as "void" and "json", which only tarn's own records may hold. */

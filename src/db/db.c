@@ -3,6 +3,7 @@
 
 #include "base/fs.h"
 #include "base/os.h"
+#include "base/sql_lex.h"
 #include "base/thread.h"
 
 #include <inttypes.h>
@@ -10,6 +11,9 @@
 
 /* What the program and its libraries take before any data. */
 #define FIXED_MEMORY INT64_C(80000000)
+#define MEMORY_PER_JOB INT64_C(400000000)
+/* More than this makes no file better. */
+#define WRITER_MEMORY_PER_THREAD INT64_C(96000000)
 
 struct Db {
     Arena *arena;
@@ -56,9 +60,13 @@ Db *db_new(Arena *a, Limits limits) {
 
 Limits db_limits(const Db *db) { return db->limits; }
 
+int db_jobs(const Db *db) {
+    return (int)MAX(1, MIN(db->limits.threads, db->limits.memory / MEMORY_PER_JOB));
+}
+
 int64_t db_writer_memory(const Db *db) {
-    /* More than this per thread makes no file better. */
-    return MIN((db->limits.memory - FIXED_MEMORY) / 3, INT64_C(96000000) * db->limits.threads);
+    int64_t share = (db->limits.memory - FIXED_MEMORY) / 3 / db_jobs(db);
+    return MIN(share, WRITER_MEMORY_PER_THREAD * db->limits.threads);
 }
 
 Db *conn_db(const Conn *c) { return c->db; }
@@ -94,9 +102,40 @@ bool conn_execute(Conn *c, Sql sql, Err *err) {
     return cancel_check(err) && execute(c->handle, sql.text, err);
 }
 
+static void destroy_statement(void *statement) { duckdb_destroy_prepare(statement); }
+
+static void destroy_statements(void *statements) { duckdb_destroy_extracted(statements); }
+
+static void destroy_result(void *result) { duckdb_destroy_result(result); }
+
+bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Err *err) {
+    TRY(cancel_check(err));
+    duckdb_extracted_statements *parts = NEW(a, duckdb_extracted_statements);
+    arena_defer(a, destroy_statements, parts);
+    idx_t count = duckdb_extract_statements(c->handle, sql.text, parts);
+    const char *problem = duckdb_extract_statements_error(*parts);
+    if (problem && *problem) return conn_fail(problem, err);
+    if (!count) return fail(err, ERR_INPUT, "the query is empty");
+    if (count > 1 && sql_split(a, DIALECT_DUCKDB, sql).len > 1)
+        return fail(err, ERR_INPUT, "the query has more than one statement");
+    /* A PIVOT becomes statements that find its columns, and then the query itself. */
+    for (idx_t i = 0;; i++) {
+        duckdb_prepared_statement *statement = NEW(a, duckdb_prepared_statement);
+        arena_defer(a, destroy_statement, statement);
+        if (duckdb_prepare_extracted_statement(c->handle, *parts, i, statement) != DuckDBSuccess)
+            return conn_fail(duckdb_prepare_error(*statement), err);
+        *out = *statement;
+        if (i + 1 == count) return true;
+        duckdb_result *result = NEW(a, duckdb_result);
+        arena_defer(a, destroy_result, result);
+        if (duckdb_execute_prepared(*statement, result) != DuckDBSuccess)
+            return conn_fail(duckdb_result_error(result), err);
+    }
+}
+
 static bool open_instance(Db *db, Err *err) {
     Arena *a = db->arena;
-    int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db);
+    int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db) * db_jobs(db);
     const char *const settings[][2] = {
         {"threads", str_fmt(a, "%d", db->limits.threads)},
         {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},

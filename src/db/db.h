@@ -18,9 +18,11 @@ typedef struct {
 
 /* Cheap: DuckDB itself starts with the first connection. Time zone is UTC. */
 Db *db_new(Arena *a, Limits limits);
-/* With the defaults filled in. DuckDB takes a part of `memory`, and db_writer_memory is the rest.
- */
+/* With the defaults filled in. */
 Limits db_limits(const Db *db);
+/* How many jobs may run side by side, and the memory that each one's writer may take. DuckDB has
+ * what they leave. */
+int db_jobs(const Db *db);
 int64_t db_writer_memory(const Db *db);
 /* Closed with `a`, which must end before the Db's arena does. */
 MUST_USE bool db_connect(Db *db, Arena *a, Conn **out, Err *err);

@@ -9,8 +9,6 @@ typedef struct {
 
 static void destroy_type(void *type) { duckdb_destroy_logical_type(&(duckdb_logical_type){type}); }
 
-static void destroy_statement(void *statement) { duckdb_destroy_prepare(statement); }
-
 static Stored stored_type(Arena *a, duckdb_logical_type type);
 
 static const Type *stored_part(Arena *a, duckdb_logical_type type, Stored *whole) {
@@ -110,10 +108,10 @@ static Sql stored_value(Arena *a, size_t index, const char *name, Stored s) {
 bool conn_describe(Conn *c, Arena *a, Sql select, Shape *out, Err *err) {
     duckdb_prepared_statement statement = NULL;
     Arena *scratch = arena_new();
-    arena_defer(scratch, destroy_statement, &statement);
-    bool ok = duckdb_prepare(c->handle, select.text, &statement) == DuckDBSuccess ||
-              conn_fail(duckdb_prepare_error(statement), err);
-    if (ok && duckdb_prepared_statement_type(statement) != DUCKDB_STATEMENT_TYPE_SELECT)
+    bool ok = conn_prepare(c, scratch, select, &statement, err);
+    duckdb_statement_type type =
+        ok ? duckdb_prepared_statement_type(statement) : DUCKDB_STATEMENT_TYPE_INVALID;
+    if (ok && type != DUCKDB_STATEMENT_TYPE_SELECT && type != DUCKDB_STATEMENT_TYPE_EXPLAIN)
         ok = fail(err, ERR_INPUT, "the statement is not a SELECT");
     if (ok && duckdb_nparams(statement))
         ok = fail(err, ERR_INPUT, "the query has a parameter with no value");

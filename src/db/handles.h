@@ -17,6 +17,8 @@ struct Conn {
 /* Fails with DuckDB's message: its first line as the message, the rest as detail. Where it names
  * a line of the statement, that is `err->line`, with no file. */
 MUST_USE bool conn_fail(const char *message, Err *err);
+/* Exactly one statement; it lives as long as `a`. */
+MUST_USE bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Err *err);
 /* Makes the function that conn_drain calls. Once per instance. */
 Drains *drains_register(Arena *a, duckdb_connection connection);
 

@@ -50,16 +50,15 @@ static bool fetch_all(duckdb_result *result, Schema schema, BatchFn receive, voi
 }
 
 bool conn_stream(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err) {
-    TRY(cancel_check(err));
+    Arena *a = arena_new();
     duckdb_prepared_statement statement;
     duckdb_result result = {0};
-    bool ok = (duckdb_prepare(c->handle, shape->select.text, &statement) == DuckDBSuccess ||
-               conn_fail(duckdb_prepare_error(statement), err)) &&
+    bool ok = conn_prepare(c, a, shape->select, &statement, err) &&
               (duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess ||
                conn_fail(duckdb_result_error(&result), err)) &&
               fetch_all(&result, shape->schema, receive, context, err);
     duckdb_destroy_result(&result);
-    duckdb_destroy_prepare(&statement);
+    arena_free(a);
     return ok;
 }
 

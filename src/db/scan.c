@@ -33,7 +33,22 @@ static int partition_index(const Relation *r, const char *name) {
     return -1;
 }
 
-Sql scan_relation(Arena *a, const Relation *r, bool with_file_index) {
+static Sql file_numbers(Arena *a, const Relation *whole, DataFiles files) {
+    if (!files.len) return sql_trusted("NULL");
+    SqlList numbers = {0};
+    for (size_t i = 0; numbers.len < files.len; i++)
+        if (str_eq(whole->files.items[i].path, files.items[numbers.len].path))
+            PUSH(a, &numbers, sql_fmt(a, "%D", (int64_t)i));
+    return sql_fmt(a, "[%S][CAST(file_index AS BIGINT) + 1]", sql_join(a, numbers, ","));
+}
+
+Sql scan_relation(Arena *a, const Relation *relation, bool with_file_index) {
+    return scan_files(a, relation, relation->files, with_file_index);
+}
+
+Sql scan_files(Arena *a, const Relation *whole, DataFiles files, bool with_file_index) {
+    const Relation *r =
+        &(Relation){whole->store, whole->root, whole->schema, whole->partition_by, files};
     SqlList columns = {0}, stored = {0}, paths = {0};
     EACH (field, r->schema) {
         int partition = partition_index(r, field->name);
@@ -47,8 +62,8 @@ Sql scan_relation(Arena *a, const Relation *r, bool with_file_index) {
     }
     if (with_file_index)
         PUSH(a, &columns,
-             sql_fmt(a, "CAST(%S AS BIGINT) AS %I",
-                     sql_trusted(r->files.len ? "file_index" : "NULL"), FILE_INDEX_COLUMN));
+             sql_fmt(a, "CAST(%S AS BIGINT) AS %I", file_numbers(a, whole, files),
+                     FILE_INDEX_COLUMN));
     if (!r->files.len) return sql_fmt(a, "SELECT %S WHERE false", sql_join(a, columns, ", "));
     EACH (file, r->files)
         PUSH(a, &paths, literal_path(a, store_url(a, r->store, relation_key(a, r, file))));

@@ -1,0 +1,140 @@
+#include "engine/duckdb_engine.h"
+
+#include "db/prune.h"
+#include "engine/router.h"
+
+typedef struct {
+    TableName name;
+    const Relation *relation;
+    bool with_file_index;
+    bool narrowed; /* its view has only the files that the last statement needed */
+} Binding;
+
+typedef struct {
+    Session base;
+    Arena *arena;
+    Conn *conn;
+    LIST(Binding) tables;
+} DuckSession;
+
+static bool create_view(DuckSession *s, Arena *a, TableName name, Sql select, Err *err) {
+    if (name.schema)
+        TRY(conn_execute(s->conn, sql_fmt(a, "CREATE SCHEMA IF NOT EXISTS %I", name.schema), err));
+    return conn_execute(s->conn, sql_fmt(a, "CREATE OR REPLACE VIEW %N AS %S", name, select), err);
+}
+
+static bool show_files(DuckSession *s, Binding *table, DataFiles files, Err *err) {
+    Arena *a = arena_new();
+    table->narrowed = files.len < table->relation->files.len;
+    bool ok = create_view(s, a, table->name,
+                          scan_files(a, table->relation, files, table->with_file_index), err);
+    arena_free(a);
+    return ok;
+}
+
+static void forget(DuckSession *s, TableName name) {
+    EACH (table, s->tables)
+        if (name_eq(table->name, name)) *table = s->tables.items[--s->tables.len];
+}
+
+static bool duck_bind_view(Session *session, TableName name, Sql select, Err *err) {
+    DuckSession *s = (DuckSession *)session;
+    forget(s, name);
+    return create_view(s, s->arena, name, select, err);
+}
+
+static bool duck_bind_table(Session *session, TableName name, const Relation *relation,
+                            bool with_file_index, Err *err) {
+    DuckSession *s = (DuckSession *)session;
+    Binding table = {name, relation, with_file_index};
+    forget(s, name);
+    TRY(show_files(s, &table, relation->files, err));
+    if (relation->files.len > 1) PUSH(s->arena, &s->tables, table);
+    return true;
+}
+
+static bool show_whole_tables(DuckSession *s, Err *err) {
+    EACH (table, s->tables)
+        if (table->narrowed) TRY(show_files(s, table, table->relation->files, err));
+    return true;
+}
+
+static bool narrow_tables(DuckSession *s, Arena *a, Sql select, Err *err) {
+    PruneTarget *targets = NEW_ARRAY(a, PruneTarget, s->tables.len);
+    for (size_t i = 0; i < s->tables.len; i++) {
+        const Binding *table = &s->tables.items[i];
+        Relation *seen = arena_copy(a, table->relation, sizeof *seen);
+        seen->schema.cap = 0;
+        if (table->with_file_index)
+            PUSH(a, &seen->schema, (Field){FILE_INDEX_COLUMN, type_of(TYPE_INT64)});
+        targets[i] = (PruneTarget){table->name, seen};
+    }
+    if (!prune_relations(s->conn, a, select, targets, s->tables.len))
+        return show_whole_tables(s, err);
+    for (size_t i = 0; i < s->tables.len; i++)
+        TRY(show_files(s, &s->tables.items[i], targets[i].files, err));
+    return true;
+}
+
+bool duckdb_session_prepare(Session *session, Sql select, Conn **out, Err *err) {
+    DuckSession *s = (DuckSession *)session;
+    Arena *a = arena_new();
+    bool ok = narrow_tables(s, a, select, err);
+    arena_free(a);
+    *out = s->conn;
+    return ok;
+}
+
+static bool duck_execute(Session *session, Sql statement, Err *err) {
+    DuckSession *s = (DuckSession *)session;
+    return show_whole_tables(s, err) && conn_execute(s->conn, statement, err);
+}
+
+static bool duck_describe(Session *session, Arena *a, Sql select, Shape *out, Err *err) {
+    return conn_describe(((DuckSession *)session)->conn, a, select, out, err);
+}
+
+static bool duck_rows(Session *session, Arena *a, Sql select, Rows *out, Err *err) {
+    Conn *conn;
+    return duckdb_session_prepare(session, select, &conn, err) &&
+           conn_rows(conn, a, select, out, err);
+}
+
+static bool write_rows(Session *session, Arena *scratch, Arena *a, const WriteJob *job,
+                       WriteResult *out, Err *err) {
+    SqlList columns = {0};
+    PUSH(scratch, &columns, sql_trusted("*"));
+    EACH (rule, job->rules)
+        PUSH(scratch, &columns,
+             sql_fmt(scratch, "(%S\n) IS TRUE AS %I", rule->passes,
+                     str_fmt(scratch, "_tarn_rule_%zu", columns.len)));
+    /* FROM comes first, so that an error's line number is a line of the user's own SQL. */
+    Sql select =
+        sql_fmt(scratch, "FROM (%S\n) SELECT %S", job->select, sql_join(scratch, columns, ", "));
+    Conn *conn;
+    Shape shape;
+    Router *router;
+    TRY(duckdb_session_prepare(session, select, &conn, err));
+    TRY(conn_describe(conn, scratch, select, &shape, err));
+    Schema data = {shape.schema.items, shape.schema.len - job->rules.len};
+    TRY(router_new(scratch, job, data, conn_db(conn), &router, err));
+    TRY((job->ordered ? conn_stream : conn_drain)(conn, &shape, router_take, router, err));
+    return router_finish(router, a, out, err);
+}
+
+static bool duck_write(Session *session, Arena *a, const WriteJob *job, WriteResult *out,
+                       Err *err) {
+    Arena *scratch = arena_new();
+    bool ok = write_rows(session, scratch, a, job, out, err);
+    arena_free(scratch);
+    return ok;
+}
+
+bool duckdb_session_open(Arena *a, Db *db, Session **out, Err *err) {
+    static const EngineOps ops = {DIALECT_DUCKDB, duck_bind_table, duck_bind_view, duck_execute,
+                                  duck_describe,  duck_rows,       duck_write};
+    DuckSession *s = NEW(a, DuckSession);
+    *s = (DuckSession){{&ops}, a};
+    *out = &s->base;
+    return db_connect(db, a, &s->conn, err);
+}
