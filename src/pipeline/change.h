@@ -18,6 +18,9 @@ typedef struct {
     /* The record to commit, at first a shallow copy of the last. Builders set what they consumed.
      */
     json_t *record;
+    bool replaces;  /* it started from nothing */
+    bool expiry;    /* all that it removes are expired rows, so readers of new rows go on */
+    StrList hidden; /* columns that are staged for the table checks alone */
     bool committed;
 } Change;
 
@@ -31,6 +34,8 @@ Change *change_new(Step *step, const char *operation, bool replace);
  * `raw_file` names what is being judged, or is NULL. A failed check blocks change_publish. */
 MUST_USE bool change_add_rows(Change *c, const Shape *shape, bool ordered, const char *raw_file,
                               Err *err);
+/* The same for rows that the table had before, which are not sampled or counted again. */
+MUST_USE bool change_restate_rows(Change *c, const Shape *shape, Err *err);
 /* Adds rows that never reached the checks. `shape` ends with FAILED_CHECKS_COLUMN. */
 MUST_USE bool change_quarantine_rows(Change *c, const Shape *shape, Err *err);
 
@@ -46,3 +51,5 @@ MUST_USE bool change_rewrite(Change *c, Staged *staged, Schema schema, StrList p
 /* Judges the table checks, and commits the table and its quarantine unless a check blocks
  * (ERR_CHECK). ERR_CONFLICT: a rival's commit makes this one wrong, so plan again. */
 MUST_USE bool change_publish(Change *c, Err *err);
+/* Commits a change that has touched only the record, so that no check has anything new to judge. */
+MUST_USE bool change_commit_record(Change *c, Err *err);

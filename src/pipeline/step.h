@@ -3,14 +3,15 @@
  * One thread per Step. */
 #pragma once
 
-#include "pipeline/lake.h"
+#include "pipeline/reads.h"
 #include "pipeline/report.h"
 
 typedef struct {
     bool full_refresh, warn_only, dry_run;
+    bool inspects; /* nothing is built, so no action waits for another or is held back by it */
 } StepOptions;
 
-typedef struct {
+typedef struct Step {
     Arena *arena; /* ends with the attempt */
     Arena *keep;  /* ends with the run: for what `report` points at */
     const char *run_id;
@@ -19,9 +20,15 @@ typedef struct {
     const Action *action;
     Lake *lake;
     const Snapshot *table; /* the action's own table, as the attempt found it */
+    json_t *note;          /* or its note, if it has no table */
+    Reads reads;           /* each at one version for the whole attempt */
     Session *session;      /* on the action's engine; NULL until step_begin */
     StepReport *report;
     Buf log;
+    size_t private_names;
+    bool has_work; /* step_begin was called */
+    bool has_committed;
+    void (*on_begin)(struct Step *step);
     void *context; /* of a builder that the caller of the run supplied */
 } Step;
 
@@ -32,6 +39,8 @@ typedef bool (*Builder)(Step *step, Err *err);
 /* Declares that there is work, and why; opens the session. In a dry run it only records the reason,
  * and the builder returns true straight after. */
 MUST_USE bool step_begin(Step *step, const char *reason, Err *err);
+/* Opens the session without declaring work, for a builder that must query to find out. */
+MUST_USE bool step_open(Step *step, Err *err);
 /* Tells the user, and logs it. */
 void step_note(Step *step, const char *fmt, ...) PRINTF(2, 3);
 void step_log(Step *step, const char *fmt, ...) PRINTF(2, 3);
@@ -42,9 +51,17 @@ json_t *step_recorded(const Step *step, const char *key);
 Sql step_sql(const Step *step, const char *fmt, ...);
 /* Binds what the user's own SELECT reads, and describes it. An error points at the user's line. */
 MUST_USE bool step_describe(Step *step, Sql users_select, Shape *out, Err *err);
+/* Binds what the SQL reads, except the action's own table. */
+MUST_USE bool step_bind_reads(Step *step, Sql sql, Err *err);
+/* Points an engine's error at the line of the user's file where `users_sql` has it. Returns false.
+ */
+bool step_blame(const Step *step, Sql users_sql, Err *err);
 /* These log the statement and run it in the session. */
+MUST_USE bool step_execute(Step *step, Sql statement, Err *err);
 MUST_USE bool step_rows(Step *step, Sql select, Rows *out, Err *err);
 MUST_USE bool step_count(Step *step, Sql select, int64_t *out, Err *err);
-/* Binds `relation` under a new private name. */
+/* Binds `relation` under a new private name, or under the name given. */
 MUST_USE bool step_bind(Step *step, const Relation *relation, bool with_file_index, TableName *out,
                         Err *err);
+MUST_USE bool step_bind_as(Step *step, TableName name, const Relation *relation,
+                           bool with_file_index, Err *err);

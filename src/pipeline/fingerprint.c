@@ -1,0 +1,145 @@
+#include "pipeline/fingerprint.h"
+
+#include "base/hash.h"
+#include "base/secret.h"
+#include "pipeline/judge.h"
+#include "pipeline/statement.h"
+
+static void add_all(Arena *a, SqlList *to, SqlList from) {
+    EACH (sql, from)
+        if (sql->text) PUSH(a, to, *sql);
+}
+
+static void add_functions(const Step *step, const Action *action, bool *seen, SqlList *out) {
+    EACH (item, action->deps) {
+        const Action *dep = *item;
+        if (dep->kind != ACTION_OPERATION || dep->engine != step->action->engine ||
+            seen[dep->index])
+            continue;
+        seen[dep->index] = true;
+        add_functions(step, dep, seen, out);
+        Statements statements = statements_parse(step->arena, dep->engine, dep->statements);
+        EACH (statement, statements)
+            if (statement->kind == STATEMENT_FUNCTION) PUSH(step->arena, out, statement->sql);
+    }
+}
+
+SqlList upstream_functions(const Step *step) {
+    SqlList functions = {0};
+    add_functions(step, step->action, NEW_ARRAY(step->arena, bool, step->project->actions.len),
+                  &functions);
+    return functions;
+}
+
+static json_t *hash_of(Arena *a, SqlList parts) {
+    return json_string(hash_bytes(a, bytes_of(sql_join(a, parts, "\n\x1f").text)));
+}
+
+/* Hand-written incrementals may render their two forms differently; both count. */
+static SqlList own_sql(const Step *step) {
+    const Action *action = step->action;
+    const Incremental *inc = &action->incremental;
+    SqlList all = {0}, queries = {(Sql[]){action->query, inc->query}, 2};
+    const SqlList lists[] = {queries,      action->pre_ops, action->post_ops, action->statements,
+                             inc->pre_ops, inc->post_ops,   inc->predicates};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        add_all(step->arena, &all, lists[i]);
+        PUSH(step->arena, &all, sql_trusted(""));
+    }
+    return all;
+}
+
+static json_t *settings_hash(const Step *step) {
+    const Action *m = step->action;
+    json_t *settings =
+        json_pack("[s i o I b s? s? s? f o i i]", action_kind_name(m->kind), (int)m->engine,
+                  json_from_texts(m->partition_by), (json_int_t)m->max_records_per_file,
+                  m->trim_strings, m->drop_prefix, m->loaded_at, m->sample_by,
+                  step->project->env.sample_percent, json_from_texts(m->incremental.unique_key),
+                  (int)m->incremental.strategy, (int)m->on_schema_change);
+    return json_string(hash_bytes(
+        step->arena, bytes_of(json_text(step->arena, json_keep(step->arena, settings)))));
+}
+
+static bool resolve_all(Step *step, SqlList statements, Read *into, Err *err) {
+    EACH (sql, statements) TRY(reads_sql(&step->reads, step->action->engine, *sql, into, err));
+    return true;
+}
+
+static json_t *versions_of(Arena *a, ReadList reads) {
+    json_t *versions = json_object();
+    EACH (read, reads)
+        if (lake_entry_exists(&(*read)->entry))
+            json_object_set_new(versions, name_text(a, (*read)->written),
+                                json_from_text(read_version(a, *read)));
+    return versions;
+}
+
+static json_t *checks_hash(const Step *step) {
+    SqlList definitions = {0};
+    EACH (check, step->action->checks)
+        PUSH(step->arena, &definitions, sql_trusted(check->definition));
+    return hash_of(step->arena, definitions);
+}
+
+bool fingerprint_checks(Step *step, const char **out, Err *err) {
+    Arena *a = step->arena;
+    Read checks = {0};
+    TRY(resolve_all(step, judge_sql(step), &checks, err));
+    json_t *parts = json_pack("[o o s?]", checks_hash(step), versions_of(a, checks.reads),
+                              checks.reads_files ? random_hex(a, 16) : NULL);
+    *out = hash_bytes(a, bytes_of(json_text(a, json_keep(a, parts))));
+    return true;
+}
+
+/* An operation with no table can still have changed what its dependents see, such as a file. */
+static bool add_operations(Step *step, json_t *inputs, Err *err) {
+    EACH (dep, step->action->deps) {
+        LakeEntry entry;
+        if ((*dep)->kind != ACTION_OPERATION || (*dep)->has_output) continue;
+        TRY(lake_get(step->lake, (*dep)->name, &entry, err));
+        json_object_set_new(inputs, (*dep)->label,
+                            json_from_text(json_get_text(entry.note, "run")));
+    }
+    return true;
+}
+
+bool fingerprint_take(Step *step, Fingerprint *out, Err *err) {
+    Arena *a = step->arena;
+    SqlList sql = own_sql(step), functions = upstream_functions(step);
+    Read all = {0};
+    TRY(resolve_all(step, sql, &all, err) && resolve_all(step, functions, &all, err));
+    TRY(resolve_all(step, judge_sql(step), &all, err));
+    json_t *inputs = versions_of(a, all.reads);
+    out->unversioned = all.unversioned ? secret_redact(a, all.unversioned) : NULL;
+    out->parts = json_keep(a, json_pack("{so so so so so}", "sql", hash_of(a, sql), "settings",
+                                        settings_hash(step), "checks", checks_hash(step),
+                                        "functions", hash_of(a, functions), "inputs", inputs));
+    return add_operations(step, inputs, err);
+}
+
+static const char *changed_inputs(Arena *a, json_t *before, json_t *now) {
+    StrList changed = {0};
+    const char *name;
+    json_t *version;
+    json_object_foreach (now, name, version)
+        if (!json_equal(version, json_object_get(before, name))) PUSH(a, &changed, name);
+    json_object_foreach (before, name, version)
+        if (!json_object_get(now, name)) PUSH(a, &changed, name);
+    return changed.len ? str_fmt(a, "%s changed", strs_join(a, changed, ", ")) : NULL;
+}
+
+const char *fingerprint_difference(const Step *step, const Fingerprint *now) {
+    static const char *const parts[][2] = {{"sql", "its SQL changed"},
+                                           {"settings", "its settings changed"},
+                                           {"checks", "its checks changed"},
+                                           {"functions", "a function that it may call changed"}};
+    json_t *before = step_recorded(step, "fingerprint");
+    if (!before) return step->table->version < 0 ? "it has not been built" : "it is now a model";
+    for (size_t i = 0; i < COUNT(parts); i++)
+        if (!json_equal(json_object_get(before, parts[i][0]),
+                        json_object_get(now->parts, parts[i][0])))
+            return parts[i][1];
+    return changed_inputs(step->arena, json_object_get(before, "inputs"),
+                          json_object_get(now->parts, "inputs"));
+}

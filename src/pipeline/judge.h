@@ -1,0 +1,33 @@
+/* judge.h: an action's checks, as SQL and as verdicts. Results go into the step's report, one per
+ * check; a check that is judged more than once, file by file, keeps its worst verdict. */
+#pragma once
+
+#include "pipeline/step.h"
+
+/* What the checks look at. */
+typedef struct {
+    const Relation *table; /* NULL for a view, which is already bound under the action's name */
+    Schema schema;
+    StrList seen;               /* columns that the incoming rows had, although the table has not */
+    const Relation *quarantine; /* if its rows count against the limits again; or NULL */
+    int64_t changed_at;         /* when rows last changed, in microseconds since 1970 */
+} Subject;
+
+typedef enum { JUDGE_TABLE_CHECKS, JUDGE_FRESHNESS, JUDGE_ALL } JudgeScope;
+
+/* The row checks, in their order, with what they read bound. */
+MUST_USE bool judge_rules(Step *step, RowRules *out, Err *err);
+/* Gives verdicts on rows written under those rules. */
+void judge_written(Step *step, const WriteResult *written, const char *raw_file);
+/* After an engine has refused `select` with the rules: if one of them is at fault, says which. */
+void judge_blame(Step *step, Sql select, Err *err);
+
+/* Under JUDGE_ALL, row checks judge the stored rows, file by file for a source. */
+MUST_USE bool judge_subject(Step *step, const Subject *subject, JudgeScope scope, Err *err);
+/* An assertion: the query must give no rows. */
+MUST_USE bool judge_failing_rows(Step *step, Sql query, Err *err);
+/* The worst so far. Fails with ERR_CHECK if that blocks. */
+MUST_USE bool judge_verdict(Step *step, Verdict *out, Err *err);
+
+/* The SQL of the action's checks, with a mention of each table that they refer to. */
+SqlList judge_sql(const Step *step);

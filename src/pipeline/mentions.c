@@ -1,0 +1,118 @@
+#include "pipeline/mentions.h"
+
+#include "base/fs.h"
+#include "base/sql_lex.h"
+
+static const char *const BEFORE_TABLE[] = {
+    "from",        "join",         "using",  "table",     "describe", "desc",
+    "show",        "into",         "update", "summarize", "pivot",    "unpivot",
+    "pivot_wider", "pivot_longer", "copy",   "lateral",   NULL};
+static const char *const AFTER_TABLES[] = {"select", "where",  "group",   "having", "order",
+                                           "limit",  "window", "qualify", "values", "set",
+                                           "with",   ";",      NULL};
+static const char *const CLOCK_WORDS[] = {"current_date",
+                                          "current_time",
+                                          "current_timestamp",
+                                          "localtime",
+                                          "localtimestamp",
+                                          "tablesample",
+                                          NULL};
+static const char *const VOLATILE_CALLS[] = {"now",
+                                             "today",
+                                             "ago",
+                                             "age",
+                                             "curdate",
+                                             "get_current_time",
+                                             "get_current_timestamp",
+                                             "transaction_timestamp",
+                                             "current_localtime",
+                                             "current_localtimestamp",
+                                             "unix_timestamp",
+                                             "random",
+                                             "rand",
+                                             "randn",
+                                             "shuffle",
+                                             "uuid",
+                                             "uuidv4",
+                                             "uuidv7",
+                                             "gen_random_uuid",
+                                             "nextval",
+                                             "getenv",
+                                             NULL};
+static const char *const FILE_CALLS[] = {"glob", "sniff_csv", "query", "query_table", NULL};
+static const char *const FILE_ENDINGS[] = {"csv", "tsv", "json", "jsonl",  "ndjson", "parquet",
+                                           "gz",  "zst", "db",   "duckdb", NULL};
+
+static bool is_among(const char *word, const char *const *words) {
+    while (*words && !str_eq_nocase(word, *words)) words++;
+    return *words;
+}
+
+static bool token_among(Tokens tokens, size_t i, const char *const *words) {
+    return token_is(tokens, i, tokens.items[i].text) && is_among(tokens.items[i].text, words);
+}
+
+static void reads_file(Arena *a, Mentions *m, const char *what) {
+    m->unversioned = str_fmt(a, "it reads files directly, with %s", what);
+    m->reads_files = true;
+}
+
+static void look_at_word(Arena *a, Tokens tokens, size_t i, Mentions *m) {
+    const char *word = str_lower(a, tokens.items[i].text);
+    bool is_call = token_is(tokens, i + 1, "(");
+    if (is_call && (str_starts(word, "read_") || str_starts(word, "parquet_") ||
+                    str_ends(word, "_scan") || is_among(word, FILE_CALLS)))
+        reads_file(a, m, str_fmt(a, "%s()", word));
+    else if (is_call && is_among(word, VOLATILE_CALLS))
+        m->unversioned = str_fmt(a, "it calls %s()", word);
+    else if (token_among(tokens, i, CLOCK_WORDS))
+        m->unversioned = str_fmt(a, "it uses %s", word);
+    else if (token_is(tokens, i, "using") && token_is(tokens, i + 1, "sample"))
+        m->unversioned = "it takes a sample";
+}
+
+static void look_at_table(Arena *a, Tokens tokens, size_t i, Mentions *m) {
+    const Token *first = &tokens.items[i];
+    if (first->kind == TOKEN_STRING || first->kind == TOKEN_QUOTED_NAME) {
+        const char *ending = path_extension(str_slice(a, first->text, strcspn(first->text, "?")));
+        if (*ending && is_among(ending + 1, FILE_ENDINGS))
+            reads_file(a, m, str_fmt(a, "'%s'", first->text));
+    }
+    if (!token_is_name(tokens, i) || !token_is(tokens, i + 1, ".") || !token_is_name(tokens, i + 2))
+        return;
+    TableName name = {first->text, tokens.items[i + 2].text};
+    if (is_among(name.name, FILE_ENDINGS)) reads_file(a, m, name_text(a, name));
+    EACH (known, m->tables)
+        if (name_eq(*known, name)) return;
+    PUSH(a, &m->tables, name);
+}
+
+Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql) {
+    Mentions m = {0};
+    Tokens tokens = sql_lex(a, dialect, sql);
+    bool *in_from = NEW_ARRAY(a, bool, tokens.len + 1); /* by depth of brackets */
+    bool table_next = false;
+    for (size_t i = 0; i < tokens.len; i++) {
+        int depth = tokens.items[i].depth;
+        if (token_is_name(tokens, i)) look_at_word(a, tokens, i, &m);
+        if (table_next) look_at_table(a, tokens, i, &m);
+        if (token_is(tokens, i, "(") || token_is(tokens, i, "[") || token_is(tokens, i, "{")) {
+            in_from[depth + 1] = table_next;
+        } else if (token_among(tokens, i, BEFORE_TABLE)) {
+            table_next = !(i > 0 && token_is(tokens, i - 1, "distinct"));
+            in_from[depth] |= table_next && !token_is(tokens, i, "desc");
+        } else {
+            in_from[depth] &= !token_among(tokens, i, AFTER_TABLES);
+            table_next = in_from[depth] && token_is(tokens, i, ",");
+        }
+    }
+    return m;
+}
+
+bool check_names(Arena *a, Dialect dialect, const Check *check, const char *column) {
+    if (!check->sql.text) return strs_has_nocase(check->columns, column);
+    Tokens tokens = sql_lex(a, dialect, check->sql);
+    for (size_t i = 0; i < tokens.len; i++)
+        if (token_is_name(tokens, i) && str_eq_nocase(tokens.items[i].text, column)) return true;
+    return false;
+}

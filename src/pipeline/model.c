@@ -1,0 +1,187 @@
+/* Tables, and the parts of building one that incrementals share. */
+#include "pipeline/builders.h"
+
+#include "base/calendar.h"
+#include "pipeline/mentions.h"
+#include "pipeline/script.h"
+
+const char *stale_reason(const Step *step, const Fingerprint *now) {
+    const char *difference = fingerprint_difference(step, now);
+    if (difference) return difference;
+    if (step->options.full_refresh) return "--full-refresh was given";
+    if (step->table->state.foreign_change) return "another tool changed its rows";
+    const char *verdict = json_string_value(step_recorded(step, "verdict"));
+    if (str_eq(verdict, "failed")) return "it failed last time";
+    if (str_eq(verdict, "waived") && !step->options.warn_only)
+        return "its checks were waived last time";
+    return now->unversioned;
+}
+
+bool rebuild_obstacle(Step *step, const char **out, Err *err) {
+    const Action *action = step->action;
+    *out = NULL;
+    if (step->table->version < 0) return true;
+    if (action->is_protected) *out = "it is protected";
+    if (!step_recorded(step, "fingerprint")) *out = "it holds rows that no model built";
+    if (action->kind != ACTION_INCREMENTAL) return true;
+    Read all = {0};
+    TRY(reads_sql(&step->reads, action->engine, action->query, &all, err));
+    EACH (feed, action->feeds) {
+        Read *read;
+        TRY(reads_table(&step->reads, feed->table, &read, err));
+        PUSH(step->arena, &all.reads, read);
+    }
+    EACH (read, all.reads)
+        if (json_get_bool(lake_entry_record(&(*read)->entry), "expired"))
+            *out = str_fmt(step->arena, "rows of %s that it was built from have expired",
+                           name_text(step->arena, (*read)->written));
+    return true;
+}
+
+static bool is_dropped(const Action *action, const char *column) {
+    return action->drop_prefix && *action->drop_prefix && str_starts(column, action->drop_prefix);
+}
+
+static bool check_columns(const Step *step, Schema schema, Err *err) {
+    const Action *action = step->action;
+    for (size_t i = 0; i < schema.len; i++) {
+        const Field *field = &schema.items[i];
+        if (schema_find(schema, field->name) != (int)i) {
+            err_set(err, ERR_INPUT, "the query has two columns called \"%s\"", field->name);
+            err_hint(err, "Rename one with AS, or leave it out with EXCLUDE.");
+            return false;
+        }
+        if (field->type->kind == TYPE_NULL) {
+            err_set(err, ERR_INPUT, "column \"%s\" is a bare NULL, which has no type", field->name);
+            err_hint(err, "Write CAST(NULL AS VARCHAR), or the type that it should have.");
+            return false;
+        }
+    }
+    if (!action->loaded_at || schema_find(schema, action->loaded_at) < 0) return true;
+    return fail(err, ERR_INPUT, "loadedAt names column \"%s\", which the query has already",
+                action->loaded_at);
+}
+
+/* Applies trimStrings and loadedAt. */
+static void present(const Step *step, Shape *shape) {
+    const Action *action = step->action;
+    Arena *a = step->arena;
+    if (!action->trim_strings && !action->loaded_at) return;
+    SqlList values = {0};
+    EACH (field, shape->schema) {
+        bool trims = action->trim_strings && field->type->kind == TYPE_TEXT &&
+                     !is_dropped(action, field->name);
+        PUSH(a, &values,
+             step_sql(step, trims ? "trim(%I) AS %I" : "%I AS %I", field->name, field->name));
+    }
+    if (action->loaded_at) {
+        Field field = {action->loaded_at, type_of(TYPE_TIMESTAMPTZ)};
+        PUSH(a, &values,
+             step_sql(step, "CAST(%L AS %T) AS %I", calendar_iso(a, step->report->started),
+                      field.type, field.name));
+        PUSH(a, &shape->schema, field);
+    }
+    shape->select =
+        step_sql(step, "SELECT %S FROM (%S\n) AS model", sql_join(a, values, ", "), shape->select);
+}
+
+bool model_rows(Change *c, SqlList pre_ops, Sql query, Shape *out, Err *err) {
+    Step *step = c->step;
+    const Action *action = step->action;
+    Statements before, after;
+    TRY(script_parse(step, pre_ops, true, &before, err));
+    TRY(script_parse(step, c->replaces ? action->post_ops : action->incremental.post_ops, true,
+                     &after, err));
+    TRY(script_define_functions(step, err));
+    /* A rebuild replaces whatever a pre-operation would do to the table. */
+    TRY(script_run(step, c->replaces ? NULL : c, before, err));
+    const Relation *self = c->replaces ? &step->table->relation : &c->table.relation;
+    Mentions mentions = sql_mentions(step->arena, action->engine, query);
+    EACH (name, mentions.tables)
+        if (name_eq(*name, action->name) && self->schema.len)
+            TRY(step_bind_as(step, *name, self, false, err));
+    TRY(step_describe(step, query, out, err) && check_columns(step, out->schema, err));
+    present(step, out);
+    return true;
+}
+
+static const Check *table_check_on(const Step *step, const char *column) {
+    EACH (check, step->action->checks)
+        if (!check_is_row_check(check) && check->kind != CHECK_COLUMNS &&
+            check_names(step->arena, step->action->engine, check, column))
+            return check;
+    return NULL;
+}
+
+bool model_columns(Change *c, const Shape *rows, Schema *out, Err *err) {
+    Step *step = c->step;
+    StrList dropped = {0};
+    *out = (Schema){0};
+    EACH (field, rows->schema) {
+        if (is_dropped(step->action, field->name) &&
+            !str_eq(field->name, step->action->loaded_at)) {
+            PUSH(step->arena, &dropped, field->name);
+            const Check *check = table_check_on(step, field->name);
+            if (!check) continue;
+            if (step->action->kind == ACTION_INCREMENTAL) {
+                err_set(
+                    err, ERR_INPUT,
+                    "check \"%s\" judges the whole table by column \"%s\", which dropPrefix drops",
+                    check->name, field->name);
+                err_hint(err,
+                         "Keep the column under another name, since earlier rows need it too.");
+                return err_at(err, check->file, check->line);
+            }
+            PUSH(step->arena, &c->hidden, field->name);
+        }
+        PUSH(step->arena, out, (Field){field->name, type_stored(step->arena, field->type)});
+    }
+    json_object_set_new(c->record, "dropped", json_from_texts(dropped));
+    return out->len > c->hidden.len || fail(err, ERR_INPUT, "dropPrefix drops every column");
+}
+
+bool model_add_rows(Change *c, const Shape *rows, Sql query, Err *err) {
+    Step *step = c->step;
+    return change_add_rows(c, rows, sql_is_ordered(step->arena, step->action->engine, query), NULL,
+                           err) ||
+           step_blame(step, query, err);
+}
+
+bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err *err) {
+    const Action *action = c->step->action;
+    json_object_set(c->record, "fingerprint", fingerprint->parts);
+    json_object_del(c->record, "exported");
+    if ((updated ? action->incremental.post_ops : action->post_ops).len)
+        json_object_set_new(c->record, "pending", json_string(updated ? "update" : "build"));
+    else
+        json_object_del(c->record, "pending");
+    return change_publish(c, err);
+}
+
+bool model_rebuild(Change *c, const Fingerprint *fingerprint, Err *err) {
+    const Action *action = c->step->action;
+    Shape rows;
+    TRY(model_rows(c, action->pre_ops, action->query, &rows, err));
+    TRY(model_columns(c, &rows, &c->table.relation.schema, err));
+    return model_add_rows(c, &rows, action->query, err) &&
+           model_publish(c, fingerprint, false, err);
+}
+
+bool table_build(Step *step, Err *err) {
+    Fingerprint fingerprint;
+    const char *obstacle;
+    TRY(fingerprint_take(step, &fingerprint, err) && rebuild_obstacle(step, &obstacle, err));
+    const char *reason = stale_reason(step, &fingerprint);
+    if (!reason) return true;
+    if (obstacle) return refuse_rebuild(step, reason, obstacle, err);
+    TRY(step_begin(step, reason, err));
+    return step->options.dry_run ||
+           model_rebuild(change_new(step, "OVERWRITE", true), &fingerprint, err);
+}
+
+bool refuse_rebuild(const Step *step, const char *reason, const char *obstacle, Err *err) {
+    err_set(err, ERR_INPUT, "the table has to be rebuilt because %s, but %s", reason, obstacle);
+    err_hint(err, "To give up its rows and start over, run \"tarn drop %s\".",
+             name_text(step->arena, step->action->plain));
+    return false;
+}

@@ -1,0 +1,157 @@
+#include "pipeline/reads.h"
+
+#include "base/hash.h"
+#include "base/secret.h"
+#include "pipeline/mentions.h"
+
+static Dialect view_dialect(const LakeEntry *view) {
+    return str_eq(json_get_text(view->note, "engine"), "spark") ? DIALECT_SPARK : DIALECT_DUCKDB;
+}
+
+static Sql view_sql(Arena *a, const LakeEntry *view) {
+    return sql_trusted(secret_restore(a, json_get_text(view->note, "sql")));
+}
+
+static bool reaches(const Read *from, const Read *target) {
+    EACH (next, from->reads)
+        if (*next == target || reaches(*next, target)) return true;
+    return false;
+}
+
+bool reads_table(Reads *r, TableName written, Read **out, Err *err) {
+    EACH (known, r->all) {
+        *out = *known;
+        if (name_eq((*known)->written, written)) return true;
+    }
+    Read *read = *out = NEW(r->arena, Read);
+    read->written = written;
+    TRY(lake_resolve(r->lake, written, &read->entry, err));
+    PUSH(r->arena, &r->all, read);
+    if (!lake_entry_is_view(&read->entry)) return true;
+    StrList setup = json_get_texts(r->arena, read->entry.note, "setup");
+    EACH (statement, setup)
+        TRY(reads_sql(r, view_dialect(&read->entry), sql_trusted(*statement), read, err));
+    return reads_sql(r, view_dialect(&read->entry), view_sql(r->arena, &read->entry), read, err);
+}
+
+bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err) {
+    Mentions mentions = sql_mentions(r->arena, dialect, sql);
+    if (mentions.unversioned) into->unversioned = mentions.unversioned;
+    into->reads_files |= mentions.reads_files;
+    EACH (name, mentions.tables) {
+        if (r->self.schema && name_eq(*name, r->self)) continue;
+        Read *read;
+        TRY(reads_table(r, *name, &read, err));
+        if (read == into || (into->written.name && reaches(read, into)))
+            return fail(err, ERR_INPUT, "view \"%s\" reads itself", name_text(r->arena, *name));
+        PUSH(r->arena, &into->reads, read);
+        into->reads_files |= read->reads_files;
+        if (read->unversioned && !into->unversioned)
+            into->unversioned = str_fmt(r->arena, "it reads view %s, and %s",
+                                        name_text(r->arena, *name), read->unversioned);
+    }
+    return true;
+}
+
+const char *read_version(Arena *a, Read *read) {
+    if (!lake_entry_is_view(&read->entry)) return read->entry.table->state.data_id;
+    /* Kept, since views that share views would otherwise take exponential time. */
+    if (read->view_version) return read->view_version;
+    Buf parts = {.arena = a};
+    buf_fmt(&parts, "%s %s", json_get_text(read->entry.note, "sql"),
+            json_text(a, json_object_get(read->entry.note, "setup")));
+    EACH (under, read->reads)
+        if (lake_entry_exists(&(*under)->entry)) buf_fmt(&parts, " %s", read_version(a, *under));
+    return read->view_version = hash_bytes(a, buf_bytes(&parts));
+}
+
+/* The column by which a table of another environment is sampled when it is read, or NULL. */
+static const char *sampled_by(const Reads *r, const Read *read) {
+    if (!read->entry.deferred || !lake_project(r->lake)->env.sample_percent) return NULL;
+    return json_get_text(read->entry.table->state.record, "sample_by");
+}
+
+bool read_is_sampled(const Reads *r, const Read *read) {
+    EACH (under, read->reads)
+        if (read_is_sampled(r, *under)) return true;
+    return read->entry.table &&
+           (sampled_by(r, read) || json_get_bool(read->entry.table->state.record, "sampled"));
+}
+
+Sql sample_condition(Arena *a, Dialect dialect, const Environment *env, const char *column) {
+    const char *limit = str_fmt(a, "%06x", (unsigned)(env->sample_percent / 100 * 0xFFFFFF));
+    return sql_for(dialect, a, "substr(md5(coalesce(CAST(%I AS %T), '')), 1, 6) <= %L", column,
+                   type_of(TYPE_TEXT), limit);
+}
+
+bool read_bind_files(Reads *r, Session *s, const Read *read, TableName name, DataFiles files,
+                     Err *err) {
+    Arena *a = r->arena;
+    Relation *relation = arena_copy(a, &read->entry.table->relation, sizeof *relation);
+    relation->files = files;
+    const char *column = sampled_by(r, read);
+    if (!column) return s->ops->bind_table(s, name, relation, false, err);
+    TableName whole = {NULL, str_fmt(a, "_tarn_whole_%s", random_hex(a, 8))};
+    Sql kept = sample_condition(a, s->ops->dialect, &lake_project(r->lake)->env, column);
+    return s->ops->bind_table(s, whole, relation, false, err) &&
+           s->ops->bind_view(
+               s, name, sql_for(s->ops->dialect, a, "SELECT * FROM %N WHERE %S", whole, kept), err);
+}
+
+static bool bind_view(Reads *r, Session *s, const Read *read, Err *err) {
+    const char *name = name_text(r->arena, read->written);
+    if (view_dialect(&read->entry) != s->ops->dialect) {
+        err_set(err, ERR_INPUT, "view \"%s\" is written for another engine", name);
+        err_hint(err, "Make it a table, which both engines can read.");
+        return false;
+    }
+    StrList setup = json_get_texts(r->arena, read->entry.note, "setup");
+    bool ok = true;
+    EACH (statement, setup)
+        ok = ok && s->ops->execute(s, sql_trusted(secret_restore(r->arena, *statement)), err);
+    if (ok && s->ops->bind_view(s, read->written, view_sql(r->arena, &read->entry), err))
+        return true;
+    reads_explain(r, err);
+    err_context(err, "view \"%s\"", name);
+    err->line = 0;
+    return false;
+}
+
+static bool bind_all(Reads *r, Session *s, ReadList reads, Err *err) {
+    EACH (item, reads) {
+        Read *read = *item;
+        if (read->bound || !lake_entry_exists(&read->entry)) continue;
+        read->bound = true;
+        if (lake_entry_is_view(&read->entry))
+            TRY(bind_all(r, s, read->reads, err) && bind_view(r, s, read, err));
+        else
+            TRY(read_bind_files(r, s, read, read->written, read->entry.table->relation.files, err));
+    }
+    return true;
+}
+
+bool reads_bind(Reads *r, Session *session, Sql sql, Err *err) {
+    Read statement = {0};
+    return reads_sql(r, session->ops->dialect, sql, &statement, err) &&
+           bind_all(r, session, statement.reads, err);
+}
+
+bool reads_explain(const Reads *r, Err *err) {
+    static const char opening[] = "table with name ";
+    const char *end = strstr(err->msg, " does not exist");
+    if (err->kind != ERR_ENGINE || !str_starts(err->msg, opening) || !end) return false;
+    const char *name = err->msg + strlen(opening);
+    name = str_replace(r->arena, str_slice(r->arena, name, (size_t)(end - name)), "\"", "");
+    EACH (read, r->all)
+        if (!lake_entry_exists(&(*read)->entry) && str_eq((*read)->written.name, name))
+            name = name_text(r->arena, (*read)->written);
+    int64_t line = err->line;
+    lake_fail_missing(r->lake, name, err);
+    err->kind = ERR_INPUT;
+    err->line = line;
+    return false;
+}
+
+bool lake_bind(Lake *lake, Arena *a, Session *session, Sql sql, Err *err) {
+    return reads_bind(&(Reads){a, lake}, session, sql, err);
+}

@@ -1,0 +1,132 @@
+/* step_settle: what may be left to do on a table whose rows are up to date. */
+#include "pipeline/builders.h"
+
+#include "base/fs.h"
+#include "base/secret.h"
+#include "engine/duckdb_engine.h"
+#include "ingest/export.h"
+#include "pipeline/judge.h"
+#include "pipeline/quarantine.h"
+#include "pipeline/script.h"
+
+/* Keeps the first reason, when this follows a build. */
+static bool begin_more(Step *step, const char *reason, Err *err) {
+    return step->has_work || step_begin(step, reason, err);
+}
+
+/* Time passes although nothing changes, and so may the checks themselves or what they read. */
+static bool judge_again(Step *step, Err *err) {
+    const char *checks;
+    TRY(fingerprint_checks(step, &checks, err));
+    bool waived = str_eq(json_string_value(step_recorded(step, "verdict")), "waived");
+    bool changed = !str_eq(checks, json_string_value(step_recorded(step, "checks")));
+    if (changed || (waived && !step->options.warn_only)) {
+        TRY(step_begin(step,
+                       changed ? "its checks, or what they read, changed"
+                               : "its checks were waived last time",
+                       err));
+        return step->options.dry_run || change_publish(change_new(step, "CHECK", false), err);
+    }
+    if (step->options.dry_run) return true;
+    Verdict verdict;
+    Subject subject = {&step->table->relation, step->table->relation.schema,
+                       json_get_texts(step->arena, step->table->state.record, "dropped"),
+                       .changed_at = json_integer_value(step_recorded(step, "changed_at"))};
+    return judge_subject(step, &subject, JUDGE_FRESHNESS, err) &&
+           judge_verdict(step, &verdict, err);
+}
+
+/* Commits a change to the record alone, which no check has to judge. */
+static bool amend(Step *step, const char *operation, const char *key, json_t *value, Err *err) {
+    Change *c = change_new(step, operation, false);
+    if (value)
+        json_object_set(c->record, key, value);
+    else
+        json_object_del(c->record, key);
+    return change_commit_record(c, err);
+}
+
+/* The mark is cleared by the commit that holds their changes, so those are made exactly once. */
+static bool run_post_ops(Step *step, Err *err) {
+    const Action *action = step->action;
+    bool updated = str_eq(json_string_value(step_recorded(step, "pending")), "update"),
+         retry = !step->has_work;
+    TRY(begin_more(step, "its post-operations failed last time", err));
+    if (step->options.dry_run) return true;
+    Statements before, after;
+    TRY(script_parse(step, updated ? action->incremental.pre_ops : action->pre_ops, true, &before,
+                     err));
+    TRY(script_parse(step, updated ? action->incremental.post_ops : action->post_ops, true, &after,
+                     err));
+    /* They may use the variables and temporary functions of the pre-operations. */
+    Statements definitions = {0};
+    EACH (s, before)
+        if (statement_defines(step->arena, action->engine, s)) PUSH(step->arena, &definitions, *s);
+    TRY(!retry || (script_define_functions(step, err) && script_run(step, NULL, definitions, err)));
+    if (!script_changes_table(after))
+        return script_run(step, NULL, after, err) &&
+               amend(step, "POST-OPERATIONS", "pending", NULL, err);
+    Change *c = change_new(step, "POST-OPERATIONS", false);
+    json_object_del(c->record, "pending");
+    TRY(script_run(step, c, after, err));
+    if (!c->table.relation.schema.len)
+        return fail(err, ERR_INPUT, "a post-operation cannot drop the table");
+    return change_publish(c, err);
+}
+
+/* What each export should hold: a new reference. */
+static json_t *wanted_exports(const Step *step) {
+    json_t *wanted = json_object();
+    EACH (target, step->action->exports)
+        json_object_set_new(wanted, secret_redact(step->arena, *target),
+                            json_from_text(step->table->state.data_id));
+    return wanted;
+}
+
+static const char *export_reason(const Step *step, json_t *wanted) {
+    if (!step->action->exports.len) return NULL;
+    if (!json_equal(wanted, step_recorded(step, "exported"))) return "its exports are out of date";
+    EACH (target, step->action->exports)
+        if (!path_is_url(*target) &&
+            !fs_exists(path_join(step->arena, step->project->folder, *target)))
+            return str_fmt(step->arena, "export %s is missing", *target);
+    return NULL;
+}
+
+static bool run_exports(Step *step, Err *err) {
+    Arena *a = step->arena;
+    json_t *wanted = json_keep(a, wanted_exports(step));
+    const char *reason = export_reason(step, wanted);
+    if (!reason) return true;
+    TRY(begin_more(step, reason, err));
+    if (step->options.dry_run) return true;
+    /* Always here, whichever engine built the table. */
+    Session *local;
+    Conn *conn;
+    Shape shape;
+    TableName name = {NULL, "exported"};
+    Sql select = sql_fmt(a, "SELECT * FROM %N", name);
+    TRY(duckdb_session_open(a, lake_db(step->lake), &local, err));
+    TRY(local->ops->bind_table(local, name, &step->table->relation, false, err));
+    TRY(duckdb_session_prepare(local, select, &conn, err) &&
+        conn_describe(conn, a, select, &shape, err));
+    EACH (target, step->action->exports) {
+        TRY(export_shape(a, conn, &shape,
+                         &(ExportOptions){path_join(a, step->project->folder, *target)}, NULL,
+                         err));
+        step_note(step, "exported %s", *target);
+    }
+    return json_equal(wanted, step_recorded(step, "exported")) ||
+           amend(step, "EXPORT", "exported", wanted, err);
+}
+
+bool step_settle(Step *step, Err *err) {
+    if (step->table->version < 0 || (step->has_work && step->options.dry_run)) return true;
+    if (!step->has_work) {
+        if (step_recorded(step, "quarantine") && !step->options.dry_run)
+            TRY(quarantine_mirror(step->lake, step->action->name, step->run_id, err));
+        TRY(judge_again(step, err));
+    }
+    TRY(!step_recorded(step, "pending") || run_post_ops(step, err));
+    return run_exports(step, err);
+}

@@ -1,0 +1,125 @@
+#include "pipeline/step.h"
+
+#include "base/calendar.h"
+#include "base/os.h"
+#include "engine/duckdb_engine.h"
+
+void step_log(Step *step, const char *fmt, ...) {
+    calendar_add_time(&step->log, os_now() / 1000 * 1000, 'T');
+    buf_str(&step->log, "Z ");
+    va_list args;
+    va_start(args, fmt);
+    buf_vfmt(&step->log, fmt, args);
+    va_end(args);
+    buf_char(&step->log, '\n');
+}
+
+void step_note(Step *step, const char *fmt, ...) {
+    Buf note = {.arena = step->keep};
+    va_list args;
+    va_start(args, fmt);
+    buf_vfmt(&note, fmt, args);
+    va_end(args);
+    PUSH(step->keep, &step->report->notes, buf_text(&note));
+    step_log(step, "%s", buf_text(&note));
+}
+
+json_t *step_recorded(const Step *step, const char *key) {
+    return json_object_get(step->table->version >= 0 ? step->table->state.record : step->note, key);
+}
+
+bool step_open(Step *step, Err *err) {
+    if (step->session) return true;
+    if (step->action->engine != DIALECT_DUCKDB)
+        return fail(err, ERR_INPUT, "engine \"spark\" is not available");
+    return duckdb_session_open(step->arena, lake_db(step->lake), &step->session, err);
+}
+
+/* The runner holds back the dependents of an action that it has just found waived. This holds them
+ * back when that action is not part of the run. */
+static bool refuse_waived_inputs(Step *step, Err *err) {
+    EACH (read, step->reads.all) {
+        if (!str_eq(json_get_text(lake_entry_record(&(*read)->entry), "verdict"), "waived"))
+            continue;
+        err_set(err, ERR_CHECK,
+                "table \"%s\" was published with --warn-only, and has not passed its checks since",
+                name_text(step->arena, (*read)->entry.name));
+        err_hint(err, "Run it until it passes, or give --warn-only here too.");
+        return false;
+    }
+    return true;
+}
+
+bool step_begin(Step *step, const char *reason, Err *err) {
+    step->report->reason = str_copy(step->keep, reason);
+    step->has_work = true;
+    step_log(step, "started, because %s", reason);
+    if (step->options.dry_run) return true;
+    TRY(step->options.warn_only || step->options.inspects || refuse_waived_inputs(step, err));
+    if (step->on_begin) step->on_begin(step);
+    return step_open(step, err);
+}
+
+Sql step_sql(const Step *step, const char *fmt, ...) {
+    va_list args;
+    va_start(args, fmt);
+    Sql sql = sql_vfor(step->action->engine, step->arena, fmt, args);
+    va_end(args);
+    return sql;
+}
+
+bool step_blame(const Step *step, Sql users_sql, Err *err) {
+    if (err->file[0] || (err->kind != ERR_ENGINE && err->kind != ERR_INPUT)) return false;
+    reads_explain(&step->reads, err);
+    int line = err->line ? action_line(step->project, step->action, users_sql, (int)err->line) : 0;
+    /* The engine numbers the lines of the compiled statement, which are not the file's. */
+    char *excerpt = strstr(err->detail, "LINE ");
+    if (excerpt) {
+        size_t label = strcspn(excerpt, ":") + 1;
+        const char *wanted = line ? str_fmt(step->arena, "%d |", line) : "|";
+        if (strlen(wanted) <= label) {
+            memset(excerpt, ' ', label);
+            memcpy(excerpt + label - strlen(wanted), wanted, strlen(wanted));
+        }
+    }
+    return err_at(err, step->action->file, line);
+}
+
+bool step_bind_reads(Step *step, Sql sql, Err *err) {
+    return reads_bind(&step->reads, step->session, sql, err);
+}
+
+bool step_describe(Step *step, Sql select, Shape *out, Err *err) {
+    TRY(step_bind_reads(step, select, err));
+    return step->session->ops->describe(step->session, step->arena, select, out, err) ||
+           step_blame(step, select, err);
+}
+
+bool step_execute(Step *step, Sql statement, Err *err) {
+    step_log(step, "%s", statement.text);
+    return step->session->ops->execute(step->session, statement, err);
+}
+
+bool step_rows(Step *step, Sql select, Rows *out, Err *err) {
+    step_log(step, "%s", select.text);
+    return step->session->ops->rows(step->session, step->arena, select, out, err);
+}
+
+bool step_count(Step *step, Sql select, int64_t *out, Err *err) {
+    Rows rows;
+    TRY(step_rows(step, select, &rows, err));
+    *out = rows.rows.len ? rows_int(&rows, 0, 0) : 0;
+    return true;
+}
+
+bool step_bind(Step *step, const Relation *relation, bool with_file_index, TableName *out,
+               Err *err) {
+    *out = (TableName){NULL, str_fmt(step->arena, "_tarn_%zu", ++step->private_names)};
+    return step_bind_as(step, *out, relation, with_file_index, err);
+}
+
+bool step_bind_as(Step *step, TableName name, const Relation *relation, bool with_file_index,
+                  Err *err) {
+    const Relation *kept = arena_copy(step->arena, relation, sizeof *relation);
+    return step->session->ops->bind_table(step->session, name, kept, with_file_index, err);
+}

@@ -1,0 +1,150 @@
+/* Views, assertions and operations. What a table's commit would record, they keep in a note. */
+#include "pipeline/builders.h"
+
+#include "base/os.h"
+#include "base/secret.h"
+#include "pipeline/judge.h"
+#include "pipeline/script.h"
+
+static bool put_note(Step *step, const Fingerprint *fingerprint, Verdict verdict, json_t *note,
+                     Err *err) {
+    json_object_set(note, "fingerprint", fingerprint->parts);
+    json_object_set_new(note, "verdict", json_string(verdict_name(verdict)));
+    json_object_set_new(note, "run", json_string(step->run_id));
+    TRY(cancel_check(err) && lake_put_note(step->lake, step->action->name, note, err));
+    step->note = note;
+    return true;
+}
+
+/* With the functions and variables that the query needs in any later session. */
+static json_t *view_note(const Step *step, Statements pre_ops) {
+    Arena *a = step->arena;
+    SqlList setup = upstream_functions(step);
+    EACH (s, pre_ops)
+        if (s->kind == STATEMENT_FUNCTION ||
+            (s->kind == STATEMENT_SESSION && statement_defines(a, step->action->engine, s)))
+            PUSH(a, &setup, s->sql);
+    StrList redacted = {0};
+    EACH (sql, setup) PUSH(a, &redacted, secret_redact(a, sql->text));
+    return json_keep(a, json_pack("{so so ss}", "sql",
+                                  json_from_text(secret_redact(a, step->action->query.text)),
+                                  "setup", json_from_texts(redacted), "engine",
+                                  step->action->engine == DIALECT_SPARK ? "spark" : "duckdb"));
+}
+
+/* True with `*due` false if there is nothing to do. */
+static bool begin(Step *step, Fingerprint *fingerprint, const char *also, bool *due, Err *err) {
+    *due = false;
+    TRY(fingerprint_take(step, fingerprint, err));
+    const char *reason = stale_reason(step, fingerprint), *obstacle;
+    reason = reason ? reason : also;
+    if (!reason) return true;
+    TRY(rebuild_obstacle(step, &obstacle, err));
+    if (obstacle) return refuse_rebuild(step, reason, obstacle, err);
+    TRY(step_begin(step, reason, err));
+    *due = !step->options.dry_run;
+    return !*due || script_define_functions(step, err);
+}
+
+/* An action that was a table leaves that behind, once its note is in place. */
+static bool replace_table(Step *step, Err *err) {
+    if (step->table->version < 0) return true;
+    json_t *note = step->note;
+    return lake_drop(step->lake, step->action->name, err) &&
+           lake_put_note(step->lake, step->action->name, note, err) &&
+           lake_refresh(step->lake, step->action->name, &step->table, err);
+}
+
+bool view_build(Step *step, Err *err) {
+    const Action *action = step->action;
+    Fingerprint fingerprint;
+    bool due, ages = false;
+    EACH (check, action->checks) ages |= check->kind == CHECK_FRESH;
+    TRY(begin(step, &fingerprint, ages ? "it has a fresh check" : NULL, &due, err));
+    if (!due) return true;
+    Statements before, after;
+    Shape shape;
+    Verdict verdict;
+    TRY(script_parse(step, action->pre_ops, false, &before, err) &&
+        script_parse(step, action->post_ops, false, &after, err));
+    TRY(script_run(step, NULL, before, err) && step_describe(step, action->query, &shape, err));
+    TRY(step->session->ops->bind_view(step->session, action->name, action->query, err));
+    TRY(judge_subject(step, &(Subject){.schema = shape.schema, .changed_at = os_now()}, JUDGE_ALL,
+                      err));
+    TRY(judge_verdict(step, &verdict, err) && script_run(step, NULL, after, err));
+    return put_note(step, &fingerprint, verdict, view_note(step, before), err) &&
+           replace_table(step, err);
+}
+
+static bool judge_assertion(Step *step, Verdict *verdict, Err *err) {
+    Sql query = step->action->query;
+    Shape shape;
+    TRY(step_describe(step, query, &shape, err));
+    TRY(judge_failing_rows(step, query, err) || step_blame(step, query, err));
+    return judge_verdict(step, verdict, err);
+}
+
+bool assertion_build(Step *step, Err *err) {
+    Fingerprint fingerprint;
+    bool due;
+    TRY(begin(step, &fingerprint, NULL, &due, err));
+    if (!due) return true;
+    Verdict verdict = VERDICT_PASSED;
+    Err failure;
+    bool passed = judge_assertion(step, &verdict, &failure);
+    /* It is kept as a view even when it fails, which is when its rows are wanted. */
+    if (passed || failure.kind == ERR_CHECK)
+        TRY(put_note(step, &fingerprint, verdict, view_note(step, (Statements){0}), err) &&
+            replace_table(step, err));
+    if (!passed) *err = failure;
+    return passed;
+}
+
+bool operation_build(Step *step, Err *err) {
+    const Action *action = step->action;
+    Statements script;
+    TRY(script_parse(step, action->statements, action->has_output, &script, err));
+    const char *outside = NULL;
+    EACH (s, script)
+        if (s->kind == STATEMENT_OUTSIDE) outside = "it works outside the lake";
+    Fingerprint fingerprint;
+    bool due;
+    TRY(begin(step, &fingerprint, outside, &due, err));
+    if (!due) return true;
+    if (!script_changes_table(script))
+        return script_run(step, NULL, script, err) &&
+               put_note(step, &fingerprint, VERDICT_PASSED, json_keep(step->arena, json_object()),
+                        err) &&
+               replace_table(step, err);
+    Change *c = change_new(step, "OPERATION", false);
+    TRY(script_run(step, c, script, err));
+    if (!c->table.relation.schema.len)
+        return fail(err, ERR_INPUT, "the operation has hasOutput, but leaves no table \"%s\"",
+                    action->label);
+    step->report->rows_read = step->report->rows_published = files_rows(c->table.relation.files);
+    return model_publish(c, &fingerprint, false, err);
+}
+
+bool published_check(Step *step, Err *err) {
+    const Action *action = step->action;
+    bool is_assertion = action->kind == ACTION_ASSERTION;
+    if (!is_assertion && !action->checks.len) return true;
+    TRY(step_begin(step, "its checks were asked for", err) && script_define_functions(step, err));
+    Verdict verdict;
+    if (is_assertion) return judge_assertion(step, &verdict, err);
+    Subject subject = {&step->table->relation, step->table->relation.schema,
+                       json_get_texts(step->arena, step->table->state.record, "dropped"),
+                       .changed_at = json_integer_value(step_recorded(step, "changed_at"))};
+    if (step->table->version < 0) {
+        if (!step->note) {
+            step_note(step, "not checked, because it has not been built");
+            step->has_work = false;
+            return true;
+        }
+        Shape shape;
+        step->reads.self = (TableName){0};
+        TRY(step_describe(step, step_sql(step, "SELECT * FROM %N", action->name), &shape, err));
+        subject = (Subject){.schema = shape.schema, .changed_at = os_now()};
+    }
+    return judge_subject(step, &subject, JUDGE_ALL, err) && judge_verdict(step, &verdict, err);
+}
