@@ -94,3 +94,21 @@ bool args_open_db(const Args *args, const char *folder, Db **out, Err *err) {
     *out = db_new(args->arena, limits);
     return true;
 }
+
+bool args_open_lake(const Args *args, bool with_actions, Lake **out, Err *err) {
+    ProjectOptions options = args_project_options(args);
+    options.settings_only = !with_actions;
+    const Project *project;
+    Db *db;
+    TRY(project_load(args->arena, &options, &project, err));
+    if (!fs_lock(args->arena, path_join(args->arena, project->folder, ".tarn/lock"), args->alone,
+                 err) &&
+        err->kind == ERR_CONFLICT)
+        return fail(err, ERR_USAGE, "%s",
+                    args->alone ? "another tarn command is working in this project"
+                                : "the project is being cleaned");
+    TRY(args_open_db(args, project->folder, &db, err));
+    if (lake_open(args->arena, db, project, out, err)) return true;
+    err->kind = ERR_USAGE;
+    return false;
+}

@@ -13,3 +13,9 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/commands.c @ONLY CONTENT
      "#include \"cli/command.h\"\n${declarations}const Command *const COMMANDS[] = {${entries}NULL};\n")
 target_sources(cli PRIVATE ${PROJECT_BINARY_DIR}/generated/commands.c)
 target_compile_definitions(cli PRIVATE TARN_VERSION="${PROJECT_VERSION}")
+
+# What `tarn init` writes, without anything that running an example in place has left there.
+file(GLOB_RECURSE example_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/examples
+     ${PROJECT_SOURCE_DIR}/examples/*)
+list(FILTER example_files EXCLUDE REGEX "^[^/]+/(lake|artifacts|logs|out|\\.tarn)/|__pycache__")
+tarn_embed(cli EXAMPLE_FILES ${PROJECT_SOURCE_DIR}/examples ${example_files})

@@ -18,6 +18,7 @@ typedef struct {
     Arena *arena;     /* ends with the command */
     StrList operands; /* as many as the command allows */
     LIST(struct GivenOption) given;
+    bool alone; /* set before args_open_lake, to keep other commands out of the project */
 } Args;
 
 struct GivenOption {

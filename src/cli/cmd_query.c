@@ -1,0 +1,172 @@
+#include "base/fs.h"
+#include "base/os.h"
+#include "base/value.h"
+#include "cli/command.h"
+#include "cli/term.h"
+#include "engine/duckdb_engine.h"
+#include "ingest/export.h"
+#include "pipeline/reads.h"
+#include "pipeline/statement.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TERMINAL_ROWS = 100 };
+
+typedef struct {
+    Lake *lake; /* NULL outside a project */
+    Session *session;
+    ExportOptions output; /* with no target, a table for people */
+} Console;
+
+typedef struct {
+    Arena *arena;
+    Grid grid;
+    int64_t rows, most_shown;
+} Listing;
+
+static bool list_rows(void *context, const Batch *batch, Err *err) {
+    Listing *l = context;
+    Buf cell = {.arena = l->arena};
+    for (size_t row = 0; row < batch->rows && (int64_t)l->grid.rows.len < l->most_shown; row++) {
+        const char **cells = NEW_ARRAY(l->arena, const char *, batch->width);
+        for (size_t i = 0; i < batch->width; i++, cell.len = 0) {
+            value_text(&cell, &batch->columns[i], row);
+            if (column_has(&batch->columns[i], row)) cells[i] = str_copy(l->arena, buf_text(&cell));
+        }
+        PUSH(l->arena, &l->grid.rows, cells);
+    }
+    l->rows += (int64_t)batch->rows;
+    return cancel_check(err);
+}
+
+static bool show_table(Arena *a, Conn *conn, const Shape *shape, bool is_plan, Err *err) {
+    Listing l = {a,
+                 {schema_names(a, shape->schema)},
+                 .most_shown = os_is_terminal(1) ? TERMINAL_ROWS : INT64_MAX};
+    bool *numeric = NEW_ARRAY(a, bool, shape->schema.len);
+    for (size_t i = 0; i < shape->schema.len; i++)
+        numeric[i] = shape->schema.items[i].type->kind >= TYPE_INT8 &&
+                     shape->schema.items[i].type->kind <= TYPE_DECIMAL;
+    l.grid.align_right = numeric;
+    TRY(conn_stream(conn, shape, list_rows, &l, err));
+    if (is_plan) {
+        EACH (row, l.grid.rows) fputs((*row)[shape->schema.len - 1], stdout);
+        return true;
+    }
+    grid_print(a, &l.grid);
+    fflush(stdout);
+    if (l.rows > l.most_shown)
+        term_status(STYLE_DIM, "Shown", "%d of %s; --format csv gives all", TERMINAL_ROWS,
+                    str_plural(a, l.rows, "row"));
+    return true;
+}
+
+static bool run_statement(Console *c, Arena *a, const Statement *s, Err *err) {
+    bool is_plan = token_is(sql_lex(a, DIALECT_DUCKDB, s->sql), 0, "explain");
+    if (s->kind == STATEMENT_DELETE || s->kind == STATEMENT_CHANGE) {
+        err_set(err, ERR_USAGE, "a query cannot change table \"%s\"", name_text(a, s->target));
+        err_hint(
+            err,
+            "Write a model for a table in the lake, or use CREATE TEMP TABLE for one that ends with this command.");
+        return false;
+    }
+    Conn *conn;
+    Shape shape;
+    TRY(duckdb_session_prepare(c->session, s->sql, &conn, err));
+    if (s->kind != STATEMENT_QUERY && !is_plan) return conn_execute(conn, s->sql, err);
+    TRY(conn_describe(conn, a, s->sql, &shape, err));
+    if (!c->output.target) return show_table(a, conn, &shape, is_plan, err);
+    Exported written;
+    TRY(export_shape(a, conn, &shape, &c->output, &written, err));
+    if (!str_eq(c->output.target, "-"))
+        term_status(STYLE_GOOD, "Wrote", "%s (%s, %s)", c->output.target,
+                    str_plural(a, written.rows, "row"), str_size(a, written.size));
+    return true;
+}
+
+/* The arena must last as long as the session, which borrows what is bound in it. */
+static bool run_script(Console *c, Arena *a, const char *script, Err *err) {
+    Statements statements = statements_parse(a, DIALECT_DUCKDB, (SqlList){&(Sql){script}, 1});
+    Reads reads = {a, c->lake};
+    EACH (s, statements) {
+        TRY(!c->lake || reads_bind(&reads, c->session, s->sql, err));
+        if (!run_statement(c, a, s, err)) return c->lake && reads_explain(&reads, err);
+    }
+    return true;
+}
+
+static bool ends_statement(Arena *a, const char *text) {
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, sql_trusted(text));
+    return tokens.len && token_is(tokens, tokens.len - 1, ";");
+}
+
+static bool prompt(Console *c, Arena *a, Err *err) {
+    term_status(STYLE_DIM, "Ready", "end each statement with a semicolon; Ctrl-D leaves");
+    Buf typed = {.arena = a};
+    for (char piece[4096]; !feof(stdin);) {
+        fputs(typed.len ? "   ... " : "tarn> ", stderr);
+        if (!fgets(piece, sizeof piece, stdin)) {
+            fputc('\n', stderr);
+            if (!cancel_requested()) break;
+            clearerr(stdin);
+        } else {
+            buf_str(&typed, piece);
+            if (!ends_statement(a, buf_text(&typed))) continue;
+            if (!run_script(c, a, str_copy(a, buf_text(&typed)), err)) term_error(err);
+        }
+        typed.len = 0;
+        cancel_reset();
+    }
+    return true;
+}
+
+static bool choose_output(const Args *args, ExportOptions *output, Err *err) {
+    const char *format = args_has(args, "json") ? "json" : args_text(args, "format");
+    output->target = args_text(args, "output");
+    if (!format || (str_eq(format, "table") && !output->target)) return true;
+    output->format = format_named(format);
+    if (output->format == FORMAT_AUTO || output->format == FORMAT_TEXT ||
+        (output->format == FORMAT_PARQUET && !output->target))
+        return fail(err, ERR_USAGE, "option \"--format\" takes %s, not \"%s\"",
+                    output->target ? "csv, json or parquet with -o" : "table, csv or json", format);
+    if (!output->target) output->target = "-";
+    return true;
+}
+
+static bool query(Args *args, Err *err) {
+    Console console = {0};
+    Db *db;
+    TRY(choose_output(args, &console.output, err));
+    if (fs_exists("tarn.yaml") || args_has(args, "env")) {
+        TRY(args_open_lake(args, false, &console.lake, err));
+        db = lake_db(console.lake);
+    } else {
+        TRY(args_open_db(args, NULL, &db, err));
+    }
+    Arena *a = args->arena;
+    TRY(duckdb_session_open(a, db, &console.session, err));
+    if (args->operands.len) return run_script(&console, a, args->operands.items[0], err);
+    if (os_is_terminal(0)) return prompt(&console, a, err);
+    Bytes script;
+    return fs_read_rest(a, file_stdin(), &script, err) && run_script(&console, a, script.data, err);
+}
+
+static const Option OPTIONS[] = {
+    {"format", "FORMAT", "table (the default), csv, or json for an object per line"},
+    {"json", NULL, "the same as --format json"},
+    {"output", "FILE", "write the result as .csv, .jsonl or .parquet", 'o'},
+    {.include = PROJECT_OPTIONS},
+    {.include = LIMIT_OPTIONS},
+    {0},
+};
+
+const Command CMD_QUERY = {"query",
+                           "[SQL]",
+                           0,
+                           1,
+                           GROUP_DATA,
+                           "run SQL over tables and files; a prompt without SQL",
+                           "tarn query \"SELECT count(*) FROM silver.trips\"",
+                           OPTIONS,
+                           query};

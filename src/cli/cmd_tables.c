@@ -1,0 +1,87 @@
+#include "base/calendar.h"
+#include "cli/command.h"
+#include "cli/term.h"
+
+static json_t *table_json(Arena *a, const LakeEntry *entry) {
+    const Snapshot *table = entry->table;
+    json_t *json = json_pack("{ss ss ss?}", "name", name_text(a, entry->name), "type",
+                             lake_entry_is_view(entry) ? "view" : "table", "checks",
+                             json_get_text(lake_entry_record(entry), "verdict"));
+    if (lake_entry_is_view(entry)) return json;
+    json_t *columns = json_array();
+    EACH (field, table->relation.schema)
+        json_array_append_new(columns,
+                              json_pack("{so so}", "name", json_from_text(field->name), "type",
+                                        json_from_text(type_name(a, field->type))));
+    int64_t rows = files_rows(table->relation.files);
+    json_object_update_new(
+        json,
+        json_pack("{so sI sI sI ss so so}", "rows", rows < 0 ? json_null() : json_integer(rows),
+                  "files", (json_int_t)table->relation.files.len, "bytes",
+                  (json_int_t)files_size(table->relation.files), "version",
+                  (json_int_t)table->version, "updated",
+                  calendar_iso(a, table->committed_ms / 1000 * MICROS_PER_SECOND), "partition_by",
+                  json_from_texts(table->relation.partition_by), "columns", columns));
+    return json;
+}
+
+static const char *count_cell(Arena *a, const json_t *table, const char *key) {
+    return json_is_integer(json_object_get(table, key)) ? str_count(a, json_get_int(table, key))
+                                                        : "";
+}
+
+static void print_tables(Arena *a, const json_t *tables) {
+    static const bool numeric[] = {false, false, true, true, true, true, false, false};
+    Grid grid = {str_split(a, "name,type,rows,files,size,version,updated,checks", ','), numeric};
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *t = json_array_get(tables, i);
+        const char *updated = json_get_text(t, "updated"), *checks = json_get_text(t, "checks");
+        const char *cells[] = {json_get_text(t, "name"),
+                               json_get_text(t, "type"),
+                               count_cell(a, t, "rows"),
+                               count_cell(a, t, "files"),
+                               updated ? str_size(a, json_get_int(t, "bytes")) : "",
+                               count_cell(a, t, "version"),
+                               updated ? updated : "",
+                               checks ? checks : ""};
+        PUSH(a, &grid.rows, arena_copy(a, cells, sizeof cells));
+    }
+    grid_print(a, &grid);
+}
+
+static bool tables(Args *args, Err *err) {
+    Arena *a = args->arena;
+    Lake *lake;
+    TableNames names;
+    TRY(args_open_lake(args, false, &lake, err) && lake_list(lake, a, &names, err));
+    json_t *listed = json_keep(a, json_array());
+    bool all_opened = true;
+    EACH (name, names) {
+        TableName plain;
+        LakeEntry entry;
+        if (!lake_plain_name(lake, a, *name, &plain)) continue;
+        if (lake_get(lake, *name, &entry, err)) {
+            json_array_append_new(listed, table_json(a, &entry));
+        } else {
+            term_error(err);
+            all_opened = false;
+        }
+    }
+    if (args_has(args, "json"))
+        term_print_json(json_incref(listed));
+    else if (json_array_size(listed))
+        print_tables(a, listed);
+    else
+        term_status(STYLE_DIM, "Empty", "there are no tables yet; \"tarn run\" builds them");
+    return all_opened || fail_shown(err);
+}
+
+static const Option OPTIONS[] = {
+    {.include = PROJECT_OPTIONS}, {"json", NULL, "print them with their columns"}, {0}};
+
+const Command CMD_TABLES = {"tables",
+                            .group = GROUP_LAKE,
+                            .summary = "list the tables and views",
+                            .example = "tarn tables",
+                            .options = OPTIONS,
+                            .run = tables};
