@@ -1,0 +1,53 @@
+"""A month of trips to partitioned bronze, four rules, cleaned silver and a daily aggregate."""
+
+import json
+import shutil
+from pathlib import Path
+
+import duckdb
+from harness import HERE, Bench, Command, Contender, report_lead, require_equal
+from peers import COUNTS
+
+COLUMNS = (
+    "vendorid, tpep_pickup_datetime, tpep_dropoff_datetime, passenger_count, trip_distance, ratecodeid, \
+store_and_fwd_flag, pulocationid, dolocationid, payment_type, fare_amount, extra, mta_tax, tip_amount, tolls_amount, \
+improvement_surcharge, total_amount, congestion_surcharge, airport_fee, pickup_date"
+)
+
+
+def tarn_medallion(bench: Bench, data: Path) -> Contender:
+    def prepare(out: Path) -> Command:
+        shutil.copytree(HERE / "projects/medallion", out)
+        return [bench.tarn, "-C", out, "run", "--vars", f"data={data}"]
+
+    return prepare
+
+
+def answers(bronze: Path, silver: Path, gold: Path) -> list[object]:
+    queries = [
+        f"SELECT count(*), sum(hash({COLUMNS})), {COUNTS} FROM '{bronze}/*=*/*.parquet'",
+        f"SELECT count(*), sum(hash({COLUMNS})), count(silver_loaded_at) FROM '{silver}/*=*/*.parquet'",
+        f"SELECT count(*), sum(hash(pickup_date, pulocationid, trips::BIGINT, round(revenue * 100)::BIGINT)) FROM '{gold}'",
+    ]
+    return [duckdb.sql(query).fetchall()[0] for query in queries]
+
+
+def run(bench: Bench) -> None:
+    data = bench.data()
+    peers = {name: bench.peer(name, "medallion", data) for name in ("duckdb", "polars")}
+    report_lead(bench.race("medallion", {"tarn": tarn_medallion(bench, data), **peers}))
+
+    project = bench.out("medallion", "tarn")
+    lake = project / "lake"
+    found: dict[str, object] = {
+        "tarn": answers(lake / "bronze/trips", lake / "silver/trips", lake / "gold/daily/*.parquet")
+    }
+    for name in peers:
+        out = bench.out("medallion", name)
+        found[name] = answers(out / "bronze", out / "silver", out / "gold.parquet")
+    require_equal("medallion", found)
+
+    summary = json.loads(next(project.glob("artifacts/dq_summary_*.json")).read_text())
+    reported = tuple(check["failing_rows"] for check in summary["tables"][0]["checks"])
+    counted = duckdb.sql(f"SELECT {COUNTS} FROM '{data}/trips.parquet'").fetchall()[0]
+    require_equal("the rule counts", {"tarn": reported, "duckdb": counted})

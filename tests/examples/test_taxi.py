@@ -1,0 +1,94 @@
+"""The taxi example, against what pyarrow computes from the raw files."""
+
+import shutil
+from decimal import Decimal
+
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+
+from support import SHARED
+
+TLC = SHARED / "data/tlc"
+needs_tlc = pytest.mark.skipif(not TLC.exists(), reason="the real taxi files are not here")
+
+
+def raw_trips(folder):
+    for path in folder.glob("*.parquet"):
+        for row in pq.read_table(path).to_pylist():
+            yield (
+                path.name,
+                {name.lower().removeprefix("lpep_").removeprefix("tpep_"): v for name, v in row.items()},
+            )
+
+
+def is_good(file, trip):
+    return (
+        trip["fare_amount"] is not None
+        and trip["fare_amount"] >= 0
+        and trip["dropoff_datetime"] >= trip["pickup_datetime"]
+        and trip["trip_distance"] <= 200
+        and (trip["passenger_count"] is None or 1 <= trip["passenger_count"] <= 8)
+        and f"_{trip['pickup_datetime']:%Y-%m}" in file
+    )
+
+
+def cents(values):
+    return sum(round(Decimal(str(value)) * 100) for value in values if value is not None)
+
+
+def assert_layers_match_raw_files(project):
+    trips = list(raw_trips(project.folder / "data/raw"))
+    good = [trip for file, trip in trips if is_good(file, trip)]
+    assert 0 < len(good) < len(trips)
+    readers = (
+        lambda name: project.delta(name).to_pyarrow_table(),
+        lambda name: pl.read_delta(str(project.path(name))).to_arrow(),
+    )
+    for read in readers:
+        bronze, silver, held, gold = map(
+            read, ("bronze.trips", "silver.trips", "silver.trips_quarantine", "gold.daily")
+        )
+        assert (len(bronze), len(silver), len(held)) == (len(trips), len(good), len(trips) - len(good))
+        for column in {
+            name for _, trip in trips for name, value in trip.items() if isinstance(value, int | float)
+        }:
+            assert cents(bronze[column].to_pylist()) == cents(trip.get(column) for _, trip in trips), column
+        revenue = cents(trip["total_amount"] for trip in good)
+        assert cents(silver["total_amount"].to_pylist()) == cents(gold["revenue"].to_pylist()) == revenue
+        assert sum(gold["trips"].to_pylist()) == len(good)
+        assert len(gold) == len({(trip["pickup_datetime"].date(), trip["pulocationid"]) for trip in good})
+        assert "silver_loaded_at" in silver.column_names and "_source_file" not in silver.column_names
+        assert set(silver["store_and_fwd_flag"].to_pylist()) <= {"N", "Y", None}
+
+
+@pytest.fixture
+def taxi(folder):
+    folder.tarn("init", "--example", "taxi")
+    return folder
+
+
+def test_the_sample(taxi):
+    assert "passengers_known" in taxi.tarn("run").stderr
+    assert_layers_match_raw_files(taxi)
+    assert set(taxi.run().values()) == {"unchanged"}
+
+
+@needs_tlc
+def test_real_files_arriving_one_by_one_rebuild_only_their_own_days(taxi):
+    raw = taxi.folder / "data/raw"
+    for sample in raw.iterdir():
+        sample.unlink()
+    for name in ("green_tripdata_2023-01", "green_tripdata_2023-02"):
+        before = set(taxi.delta("silver.trips").file_uris()) if taxi.path("silver.trips").exists() else set()
+        shutil.copyfile(TLC / f"{name}.parquet", raw / f"{name}.parquet")
+        taxi.run()
+    days = {t["pickup_datetime"].date() for file, t in raw_trips(raw) if "2023-02" in file}
+    untouched = {uri for uri in before if not any(f"={day}" in uri for day in days)}
+    assert 20 < len(untouched) < len(before)
+    assert before & set(taxi.delta("silver.trips").file_uris()) == untouched
+
+    for name in ("green_tripdata_2025-11", "yellow_tripdata_2025-01_sample"):
+        shutil.copyfile(TLC / f"{name}.parquet", raw / f"{name}.parquet")
+    taxi.run()
+    assert_layers_match_raw_files(taxi)

@@ -1,0 +1,178 @@
+"""Incrementals by hand, by newRows() and by changedPartitions()."""
+
+import json
+
+import pytest
+
+
+def events(project, name, **columns):
+    project.write(f"data/{name}.parquet", columns)
+    project.write(
+        "sources/events.yaml", {"from": "data/*.parquet", "partitionBy": ["day"] * ("day" in columns)}
+    )
+
+
+def incremental(project, sql, **config):
+    project.model("t", sql, type="incremental", **config)
+
+
+def files(project, table):
+    return set(project.delta(table).file_uris())
+
+
+def reason(project, name="silver.t"):
+    report = json.loads(project.tarn("run", "--json").stdout)
+    return next(a["reason"] for a in report["actions"] if a["name"] == name)
+
+
+def test_append_by_watermark(project):
+    events(project, "a", id=[1, 2])
+    incremental(
+        project,
+        'SELECT id FROM ${ref("events")} ${when(incremental(), `WHERE id > (SELECT max(id) FROM ${self()})`)}',
+    )
+    project.run()
+    events(project, "b", id=[0, 3])
+    project.run()
+    assert project.rows("silver.t") == [(1,), (2,), (3,)]
+    project.run("--full-refresh")
+    assert project.rows("silver.t") == [(0,), (1,), (2,), (3,)]
+
+
+def test_merge_rewrites_only_the_files_that_hold_a_match(project):
+    incremental(project, 'SELECT id, v FROM ${newRows("events")}', uniqueKey=["id"])
+    for name, ids in [("a", [1, 2, None]), ("b", [3, 4])]:
+        events(project, name, id=ids, v=[name] * len(ids))
+        project.run()
+    before = files(project, "silver.t")
+    events(project, "c", id=[4, 5, None], v=["c"] * 3)
+    project.run()
+    assert project.rows("silver.t") == [
+        (1, "a"),
+        (2, "a"),
+        (3, "b"),
+        (4, "c"),
+        (5, "c"),
+        (None, "a"),
+        (None, "c"),
+    ]
+    assert len(before & files(project, "silver.t")) == 1
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_two_new_rows_with_one_key_are_an_error(project, first):
+    incremental(project, 'SELECT id FROM ${newRows("events")}', uniqueKey=["id"])
+    if not first:
+        events(project, "a", id=[1])
+        project.run()
+    events(project, "b", id=[7, 7])
+    assert 'two new rows have the uniqueKey {"id":7}' in project.tarn("run", status=1).stderr
+
+
+def test_insert_overwrite_replaces_the_partitions_of_the_new_rows(project):
+    config = {"incrementalStrategy": "insert_overwrite", "bigquery": {"partitionBy": "p"}}
+    incremental(project, "FROM (VALUES ('a', 1), ('b', 1), (NULL, 1)) v(p, n)", **config)
+    project.run()
+    incremental(project, "FROM (VALUES ('b', 2), ('c', 2), (NULL, 2)) v(p, n)", **config)
+    project.run()
+    assert project.rows("silver.t") == [("a", 1), ("b", 2), ("c", 2), (None, 2)]
+
+
+@pytest.mark.parametrize(
+    ("policy", "columns", "rows"),
+    [
+        ("IGNORE", "2 AS a, 2 AS b, 2 AS c", [(1, 1), (2, 2)]),
+        ("IGNORE", "2 AS a", None),
+        ("FAIL", "2 AS a, 2 AS b, 2 AS c", None),
+        ("EXTEND", "3 AS b, 2 AS a, 4 AS c", [(1, 1, None), (2, 3, 4)]),
+        ("EXTEND", "2 AS a", None),
+        ("SYNCHRONIZE", "2 AS a, 2 AS c", [(1, None), (2, 2)]),
+        ("IGNORE", "2::TINYINT AS a, 2 AS b", [(1, 1), (2, 2)]),
+        ("IGNORE", "2.5 AS a, 2 AS b", None),
+    ],
+)
+def test_on_schema_change(project, policy, columns, rows):
+    incremental(project, "SELECT 1 AS a, 1 AS b", onSchemaChange=policy)
+    project.run()
+    incremental(project, f"SELECT {columns}", onSchemaChange=policy)
+    project.run(status=0 if rows else 1)
+    assert project.rows("silver.t") == (rows or [(1, 1)])
+
+
+def test_new_rows_reads_each_row_once_and_rebuilds_when_it_must(project):
+    events(project, "a", id=[1, 2])
+    project.model("factor", "SELECT 10 AS f")
+    incremental(project, 'SELECT id * f AS n FROM ${newRows("events")}, ${ref("factor")}')
+    project.run()
+    first = files(project, "silver.t")
+    events(project, "b", id=[3])
+    assert reason(project) == "bronze.events has new rows"
+    assert project.rows("silver.t") == [(10,), (20,), (30,)] and first < files(project, "silver.t")
+
+    events(project, "a", id=[4])
+    assert "changed or removed" in reason(project)
+    project.model("factor", "SELECT 2 AS f")
+    assert reason(project) == "silver.factor changed"
+    assert project.rows("silver.t") == [(6,), (8,)]
+
+    project.tarn("drop", "bronze.events", "--yes")
+    assert "started over" in reason(project)
+    assert project.rows("silver.t") == [(6,), (8,)]
+
+
+def test_changed_partitions_replaces_only_the_days_touched(project):
+    check = {"expect": "total < 100", "onFail": "quarantine", "tolerate": "100%"}
+    sql = 'SELECT day, sum(n)::INT AS total FROM ${changedPartitions("events")} GROUP BY day'
+    incremental(project, sql, tarn={"partitionBy": ["day"], "checks": [check]})
+    events(project, "a", day=[1, 2, 3], n=[1, 2, 300])
+    project.run()
+    untouched = {uri for uri in files(project, "silver.t") if "day=1" in uri}
+    events(project, "b", day=[2, 3, 4], n=[10, 1, 40])
+    project.run()
+    assert project.rows("silver.t") == [(1, 1), (2, 12), (4, 40)]
+    assert project.rows("silver.t_quarantine", "day", "total") == [(3, 301)]
+    events(project, "b", day=[3], n=[-299])
+    project.run()
+    assert project.rows("silver.t") == [(1, 1), (2, 2), (3, 1)] and project.rows("silver.t_quarantine") == []
+    assert untouched and untouched < files(project, "silver.t")
+
+
+def test_rows_outside_the_changed_partitions_are_refused(project):
+    incremental(project, 'SELECT day + 1 AS day, n FROM ${changedPartitions("events")}')
+    events(project, "a", day=[1], n=[1])
+    project.run()
+    events(project, "b", day=[1], n=[2])
+    assert "outside the partitions" in project.tarn("run", status=1).stderr
+
+
+def test_a_pre_operation_joins_the_one_commit(project):
+    sql = """
+        pre_operations { ${when(incremental(), `DELETE FROM ${self()} WHERE id >= 2`)} }
+        SELECT id FROM ${ref("events")} ${when(incremental(), `WHERE id > (SELECT max(id) FROM ${self()})`)}"""
+    incremental(project, sql, assertions={"rowConditions": ["id < 9"]})
+    events(project, "a", id=[1, 2, 3])
+    project.run()
+    events(project, "a", id=[1, 9])
+    project.run(status=1)
+    assert project.rows("silver.t") == [(1,), (2,), (3,)]
+    events(project, "a", id=[1, 5])
+    project.run()
+    assert project.rows("silver.t") == [(1,), (5,)] and project.delta("silver.t").version() == 1
+
+
+def test_a_failed_post_operation_or_export_is_retried_without_appending_again(project):
+    sql = "SELECT id FROM ${newRows(\"events\")}\npost_operations { COPY (FROM ${self()}) TO 'copy/t.csv' }"
+    incremental(project, sql, tarn={"export": ["out/t.csv"]})
+    events(project, "a", id=[1])
+    project.run(status=1)
+    project.run(status=1)
+    (project.folder / "copy").mkdir()
+    obstacle = project.write("out", "a file where the folder should be")
+    project.run(status=1)
+    obstacle.unlink()
+    project.run()
+    assert project.rows("silver.t") == [(1,)]
+    assert (
+        (project.folder / "copy/t.csv").read_text() == (project.folder / "out/t.csv").read_text() == "id\n1\n"
+    )
+    assert project.run()["silver.t"] == "unchanged"
