@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { VERSION_DIGITS = 20, PART_DIGITS = 10, READS_AT_ONCE = 16, ENTRIES_AT_ONCE = 64 };
+enum { VERSION_DIGITS = 20, PART_DIGITS = 10, ENTRIES_AT_ONCE = 64 };
 
 const char *log_key(Arena *a, Log log, const char *name) {
     return path_join(a, path_join(a, log.root, LOG_FOLDER), name);
@@ -99,7 +99,7 @@ typedef struct {
     Store *store;
     StrList keys;
     Bytes *bodies;
-    Arena *arenas[READS_AT_ONCE];
+    Arena *arenas[STORE_MOST_AT_ONCE];
 } Reads;
 
 static bool read_one(void *context, size_t index, int worker, Err *err) {
@@ -109,7 +109,7 @@ static bool read_one(void *context, size_t index, int worker, Err *err) {
 
 bool log_read_all(Arena *a, Store *store, StrList keys, Bytes **out, Err *err) {
     Reads reads = {store, keys, *out = NEW_ARRAY(a, Bytes, keys.len)};
-    int threads = store_is_local(store) ? 1 : READS_AT_ONCE;
+    int threads = store_parallelism(store);
     for (int i = 0; i < threads; i++) reads.arenas[i] = arena_child(a);
     return parallel_for(keys.len, threads, read_one, &reads, err);
 }

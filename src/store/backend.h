@@ -27,3 +27,4 @@ struct Upload {
 };
 
 Store *local_store_new(Arena *a, const char *folder);
+MUST_USE bool s3_store_open(Arena *a, const char *url, Store **out, Err *err);

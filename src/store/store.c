@@ -1,11 +1,14 @@
 #include "store/backend.h"
 
 #include "base/fs.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 
 bool store_open(Arena *a, const char *location, Store **out, Err *err) {
-    if (path_is_url(location)) return fail(err, ERR_USAGE, "\"%s\" is not a folder", location);
+    if (str_starts(location, "s3://")) return s3_store_open(a, location, out, err);
+    if (path_is_url(location))
+        return fail(err, ERR_USAGE, "\"%s\" is neither a folder nor on s3://", location);
     *out = local_store_new(a, location);
     return true;
 }
@@ -58,6 +61,23 @@ bool store_put(Store *s, const char *key, Bytes body, Err *err) {
 bool store_remove(Store *s, const char *key, Err *err) {
     Arena *scratch = arena_new();
     return release(scratch, s->ops->remove(s, scratch, key, err));
+}
+
+typedef struct {
+    Store *store;
+    StrList keys;
+} Removals;
+
+static bool remove_one(void *context, size_t index, int worker, Err *err) {
+    const Removals *r = context;
+    (void)worker;
+    return store_remove(r->store, r->keys.items[index], err);
+}
+
+int store_parallelism(const Store *s) { return store_is_local(s) ? 1 : STORE_MOST_AT_ONCE; }
+
+bool store_remove_all(Store *s, StrList keys, Err *err) {
+    return parallel_for(keys.len, store_parallelism(s), remove_one, &(Removals){s, keys}, err);
 }
 
 bool store_remove_folder(Store *s, const char *folder, Err *err) {

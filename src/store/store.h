@@ -28,6 +28,11 @@ MUST_USE bool store_open(Arena *a, const char *location, Store **out, Err *err);
 /* The absolute path or URL by which an engine reads `key`. */
 const char *store_url(Arena *a, const Store *s, const char *key);
 bool store_is_local(const Store *s);
+/* How many small calls are worth making at once. */
+enum { STORE_MOST_AT_ONCE = 16 };
+int store_parallelism(const Store *s);
+/* Whether this process has opened a store on S3. */
+bool store_s3_in_use(void);
 
 /* ERR_MISSING if absent. `out->data` ends in a zero byte that `len` does not count. */
 MUST_USE bool store_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err);
@@ -41,6 +46,8 @@ MUST_USE bool store_create(Store *s, const char *key, Bytes body, Err *err);
 MUST_USE bool store_put(Store *s, const char *key, Bytes body, Err *err);
 /* Absent is fine. */
 MUST_USE bool store_remove(Store *s, const char *key, Err *err);
+/* In no order. */
+MUST_USE bool store_remove_all(Store *s, StrList keys, Err *err);
 MUST_USE bool store_remove_folder(Store *s, const char *folder, Err *err);
 
 /* Writes a large object in pieces; `key` holds nothing new until upload_finish. Freeing `a` before

@@ -1,0 +1,81 @@
+#include "db/s3.h"
+
+#include "base/fs.h"
+#include "base/library.h"
+#include "db/handles.h"
+#include "store/aws.h"
+#include "store/store.h"
+
+static bool run(duckdb_connection connection, Sql sql, Err *err) {
+    duckdb_result result;
+    bool ok = duckdb_query(connection, sql.text, &result) == DuckDBSuccess ||
+              conn_fail(duckdb_result_error(&result), err);
+    duckdb_destroy_result(&result);
+    return ok;
+}
+
+/* Beside libduckdb, where a conda prefix keeps it; failing that, wherever DuckDB looks. */
+static const char *find_httpfs(Arena *a) {
+    const char *library = library_path(a, "duckdb_open");
+    const char *folder = str_fmt(a, "%s/../duckdb/extensions/%s",
+                                 path_folder(a, library ? library : ""), duckdb_library_version());
+    FileInfos platforms = {0};
+    Err ignored;
+    if (library && fs_list(a, folder, &platforms, &ignored))
+        EACH (platform, platforms) {
+            const char *path = str_fmt(a, "%s/%s/httpfs.duckdb_extension", folder, platform->name);
+            if (fs_exists(path)) return path;
+        }
+    return "httpfs";
+}
+
+bool s3_start(S3Access *access, duckdb_connection connection, Err *err) {
+    Arena *a = arena_new();
+    access->loaded = access->wanted || store_s3_in_use();
+    bool ok = !access->loaded || run(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
+    arena_free(a);
+    if (!ok) err_context(err, "could not load DuckDB's httpfs extension, which reads S3");
+    return ok && run(connection,
+                     sql_trusted("SET allow_unsigned_extensions = false; "
+                                 "SET allow_community_extensions = false"),
+                     err);
+}
+
+static Sql secret_statement(Arena *a, const AwsSettings *aws) {
+    SqlList parts = {0};
+    PUSH(a, &parts, sql_fmt(a, "TYPE s3, REGION %L", aws->region));
+    if (aws->key_id) PUSH(a, &parts, sql_fmt(a, "KEY_ID %L, SECRET %L", aws->key_id, aws->secret));
+    if (aws->token) PUSH(a, &parts, sql_fmt(a, "SESSION_TOKEN %L", aws->token));
+    if (aws->endpoint)
+        PUSH(a, &parts,
+             sql_fmt(a, "ENDPOINT %L, URL_STYLE 'path', USE_SSL %S",
+                     strstr(aws->endpoint, "://") + 3,
+                     sql_trusted(str_starts(aws->endpoint, "https") ? "true" : "false")));
+    return sql_fmt(a, "CREATE OR REPLACE SECRET tarn_s3 (%S)", sql_join(a, parts, ", "));
+}
+
+static bool configure(Arena *a, duckdb_connection connection, const AwsSettings *aws, Err *err) {
+    if (aws->ca_bundle)
+        TRY(run(connection, sql_fmt(a, "SET GLOBAL ca_cert_file = %L", aws->ca_bundle), err));
+    return run(connection,
+               sql_fmt(a,
+                       "SET GLOBAL http_retries = %D; SET GLOBAL http_retry_wait_ms = 50; "
+                       "SET GLOBAL http_retry_backoff = 2",
+                       (int64_t)aws->attempts - 1),
+               err);
+}
+
+bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err) {
+    const AwsSettings *aws;
+    if (!access->loaded) return true;
+    TRY(aws_settings(&aws, err));
+    if (aws == access->authorized) return true;
+    Arena *a = arena_new();
+    bool ok = access->authorized || configure(a, connection, aws, err);
+    /* DuckDB's own message could quote the statement. */
+    if (ok && !run(connection, secret_statement(a, aws), err))
+        ok = fail(err, ERR_ENGINE, "DuckDB did not accept the S3 settings");
+    if (ok) access->authorized = aws;
+    arena_free(a);
+    return ok;
+}
