@@ -197,28 +197,39 @@ bool drift_makes_text(Arena *a, const Drift *drift, size_t part, const Field *co
 typedef struct {
     Arena *arena;
     Conn *conn;
-    const Input *inputs;
+    const Shape *shapes;
 } Opened;
 
-static bool input_has_row(void *context, size_t part, Sql condition, bool *found, Err *err) {
+static bool shape_has_row(void *context, size_t part, Sql condition, bool *found, Err *err) {
     const Opened *o = context;
     Rows rows;
-    Sql select = sql_fmt(o->arena, "SELECT 1 FROM (%S\n) WHERE %S LIMIT 1",
-                         o->inputs[part].shape.select, condition);
+    Sql select = sql_fmt(o->arena, "SELECT 1 FROM (%S\n) WHERE %S LIMIT 1", o->shapes[part].select,
+                         condition);
     TRY(conn_rows(o->conn, o->arena, select, &rows, err));
     *found = rows.rows.len > 0;
     return true;
 }
 
+bool drift_unify_shapes(Arena *a, Conn *conn, StrList names, Shape *shapes, Err *err) {
+    Drift drift = {DIALECT_DUCKDB, {0}, shape_has_row, &(Opened){a, conn, shapes}};
+    Schema schema;
+    for (size_t i = 0; i < names.len; i++)
+        PUSH(a, &drift.parts, (DriftPart){names.items[i], shapes[i].schema});
+    TRY(drift_settle(a, &drift, &schema, err));
+    for (size_t i = 0; i < drift.parts.len; i++)
+        shapes[i] = drift_shape(a, DIALECT_DUCKDB, &drift.parts.items[i], shapes[i].select, schema);
+    return true;
+}
+
 bool drift_unify(Arena *a, Conn *conn, RawFiles files, Input *inputs, Schema *out, Err *err) {
-    Drift drift = {DIALECT_DUCKDB, {0}, input_has_row, &(Opened){a, conn, inputs}};
-    for (size_t i = 0; i < files.len; i++)
-        PUSH(a, &drift.parts,
-             (DriftPart){str_fmt(a, "file \"%s\"", files.items[i].input.name),
-                         inputs[i].shape.schema});
-    TRY(drift_settle(a, &drift, out, err));
-    for (size_t i = 0; i < files.len; i++)
-        inputs[i].shape =
-            drift_shape(a, DIALECT_DUCKDB, &drift.parts.items[i], inputs[i].shape.select, *out);
+    StrList names = {0};
+    Shape *shapes = NEW_ARRAY(a, Shape, files.len + 1);
+    for (size_t i = 0; i < files.len; i++) {
+        PUSH(a, &names, str_fmt(a, "file \"%s\"", files.items[i].input.name));
+        shapes[i] = inputs[i].shape;
+    }
+    TRY(drift_unify_shapes(a, conn, names, shapes, err));
+    for (size_t i = 0; i < files.len; i++) inputs[i].shape = shapes[i];
+    *out = shapes[0].schema;
     return true;
 }

@@ -31,6 +31,8 @@ Shape drift_shape(Arena *a, Dialect dialect, const DriftPart *part, Sql select, 
 /* Settles the opened files' schemas, and replaces each input's shape with one in that schema. */
 MUST_USE bool drift_unify(Arena *a, Conn *conn, RawFiles files, Input *inputs, Schema *out,
                           Err *err);
+/* The same for a shape per name. */
+MUST_USE bool drift_unify_shapes(Arena *a, Conn *conn, StrList names, Shape *shapes, Err *err);
 
 /* An expression that fails its statement with the text that `message` gives. */
 Sql drift_failure(Arena *a, Dialect dialect, Sql message);

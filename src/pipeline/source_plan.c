@@ -3,6 +3,7 @@
 #include "base/fs.h"
 #include "base/hash.h"
 #include "base/os.h"
+#include "ingest/plugins.h"
 
 enum { MOST_FILE_NOTES = 10 };
 
@@ -170,7 +171,7 @@ bool source_survey(Step *step, SourcePlan *plan, Err *err) {
 }
 
 /* Everything that decides which rows a file gives and where they go. */
-static const char *current_definition(const Step *step) {
+static bool current_definition(const Step *step, const char **out, Err *err) {
     Arena *a = step->arena;
     const Action *action = step->action;
     json_t *all = json_keep(a, json_pack("[so b]", action->source->definition,
@@ -186,7 +187,17 @@ static const char *current_definition(const Step *step) {
                                              json_from_texts(c->values), c->table.schema,
                                              c->table.name, json_from_texts(c->table_columns)));
     }
-    return hash_bytes(a, bytes_of(json_text(a, all)));
+    const StrList lists[] = {action->source->plugins_before, action->source->plugins_after};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        Plugins plugins;
+        const char *fingerprint;
+        if (!plugins_find(a, step->project->folder, lists[i], &plugins, err))
+            return err_at(err, action->file, 0);
+        TRY(plugins_fingerprint(a, &plugins, &fingerprint, err));
+        json_array_append_new(all, json_string(fingerprint));
+    }
+    *out = hash_bytes(a, bytes_of(json_text(a, all)));
+    return true;
 }
 
 void source_plan_reload(Arena *a, SourcePlan *plan) {
@@ -295,6 +306,5 @@ bool source_decide(Step *step, SourcePlan *plan, Err *err) {
     EACH (d, plan->kept) PUSH(step->arena, &all, *d);
     EACH (d, plan->added) PUSH(step->arena, &all, *d);
     TRY(source_refuse_copies(step, all, err));
-    plan->definition = current_definition(step);
-    return decide_reload(step, plan, err);
+    return current_definition(step, &plan->definition, err) && decide_reload(step, plan, err);
 }

@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "engine/duckdb_engine.h"
 #include "ingest/names.h"
+#include "ingest/plugins.h"
 
 static bool is_own(const char *name, bool stamps) {
     return str_eq_nocase(name, SOURCE_FILE_COLUMN) ||
@@ -56,7 +57,7 @@ static Sql as_columns(Step *step, SqlList values, Schema names) {
 }
 
 bool source_bind(Step *step, const FileRows *file, Err *err) {
-    if (!step->action->query.text) return true;
+    if (!file->reads_input) return true;
     return step->session->ops->bind_view(step->session, (TableName){NULL, "input"}, file->named,
                                          err);
 }
@@ -81,8 +82,16 @@ static bool name_columns(Step *step, Conn *conn, const Naming *naming, const Sha
     return true;
 }
 
+static void take_shape(Step *step, FileRows *file, const Shape *shape) {
+    file->select = shape->select;
+    file->produced = shape->schema;
+    file->part.schema =
+        source_without_own_columns(step->arena, shape->schema, file->delivery->snapshot_at != 0);
+}
+
 static bool apply_select(Step *step, FileRows *file, Err *err) {
     Shape shape;
+    file->reads_input = true;
     TRY(source_bind(step, file, err) && step_describe(step, step->action->query, &shape, err));
     for (size_t i = 0; i < shape.schema.len; i++) {
         const char *name = shape.schema.items[i].name;
@@ -91,18 +100,61 @@ static bool apply_select(Step *step, FileRows *file, Err *err) {
         err_hint(err, "To replace a column, write SELECT * REPLACE (... AS %s).", name);
         return err_at(err, step->action->file, 0);
     }
-    file->select = shape.select;
-    file->produced = shape.schema;
-    file->part.schema =
-        source_without_own_columns(step->arena, shape.schema, file->delivery->snapshot_at != 0);
+    take_shape(step, file, &shape);
     return true;
 }
 
-static bool prepare_file(Step *step, Conn *conn, const Naming *naming, FileRows *file, Err *err) {
-    const Shape *shape = &file->input->shape;
-    if (!shape->schema.len) return true;
+/* Runs plugins on the shapes, one per file, that have any columns. */
+static bool apply_plugins(Step *step, Conn *conn, StrList names, const SourceRows *rows,
+                          Shape *shapes, Err *err) {
+    Arena *a = step->arena;
+    Plugins plugins;
+    Pieces pieces = {0};
+    StrList labels = {0};
+    for (size_t i = 0; i < rows->files.len; i++) {
+        if (!shapes[i].schema.len) continue;
+        PUSH(a, &pieces, shapes[i]);
+        PUSH(a, &labels, rows->files.items[i].part.name);
+    }
+    TRY(plugins_find(a, step->project->folder, names, &plugins, err));
+    TRY(plugins_apply(a, conn, &plugins, pieces, labels, err));
+    EACH (piece, pieces) {
+        while (!shapes->schema.len) shapes++;
+        *shapes++ = *piece;
+    }
+    return true;
+}
+
+/* Leaves in `shape` what the `after` plugins take, which must not depend on the bound file. */
+static bool prepare_file(Step *step, Conn *conn, const Naming *naming, FileRows *file, Shape *shape,
+                         Err *err) {
     TRY(name_columns(step, conn, naming, shape, file, err));
-    return !step->action->query.text || apply_select(step, file, err);
+    if (step->action->query.text) TRY(apply_select(step, file, err));
+    if (!step->action->source->plugins_after.len) return true;
+    TRY(duckdb_session_prepare(step->session, file->select, &conn, err));
+    TRY(conn_describe(conn, step->arena, file->select, shape, err));
+    file->reads_input = false;
+    return pieces_store(step->arena, conn, (Pieces){shape, 1}, shape, err);
+}
+
+static bool prepare_files(Step *step, Conn *conn, const Naming *naming, SourceRows *rows,
+                          Err *err) {
+    const Source *source = step->action->source;
+    Shape *shapes = NEW_ARRAY(step->arena, Shape, rows->files.len);
+    for (size_t i = 0; i < rows->files.len; i++) shapes[i] = rows->files.items[i].input->shape;
+    TRY(apply_plugins(step, conn, source->plugins_before, rows, shapes, err));
+    for (size_t i = 0; i < rows->files.len; i++) {
+        FileRows *file = &rows->files.items[i];
+        if (!shapes[i].schema.len || prepare_file(step, conn, naming, file, &shapes[i], err))
+            continue;
+        err_context(err, "%s", file->part.name);
+        return false;
+    }
+    if (!source->plugins_after.len) return true;
+    TRY(apply_plugins(step, conn, source->plugins_after, rows, shapes, err));
+    for (size_t i = 0; i < rows->files.len; i++)
+        if (shapes[i].schema.len) take_shape(step, &rows->files.items[i], &shapes[i]);
+    return true;
 }
 
 static Naming naming_for(Step *step, const Ledger *before, bool stamps) {
@@ -138,13 +190,9 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
     for (size_t i = 0; i < deliveries.len; i++) {
         FileRows file = {&deliveries.items[i], &set.inputs[i]};
         file.part.name = str_fmt(a, "file \"%s\"", file.delivery->name);
-        if (!prepare_file(step, conn, &naming, &file, err)) {
-            err_context(err, "%s", file.part.name);
-            return false;
-        }
         PUSH(a, &out->files, file);
     }
-    return true;
+    return prepare_files(step, conn, &naming, out, err);
 }
 
 static bool write_bad_rows(Arena *a, const Input *input, const char *path, Err *err) {

@@ -10,10 +10,11 @@
 typedef struct {
     const Delivery *delivery;
     const Input *input;
-    Sql named;       /* what `select` calls `input` */
-    DriftPart part;  /* the columns of `select`, without tarn's own; none if the file is empty */
-    Sql select;      /* valid only while the file is bound */
-    Schema produced; /* all columns of `select` */
+    Sql named;      /* what `select` calls `input` */
+    DriftPart part; /* the columns of `select`, without tarn's own; none if the file is empty */
+    Sql select;
+    bool reads_input; /* `select` is valid only while the file is bound */
+    Schema produced;  /* all columns of `select` */
 } FileRows;
 
 typedef struct {

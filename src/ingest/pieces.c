@@ -1,0 +1,140 @@
+#include "ingest/pieces.h"
+
+#include "base/fs.h"
+#include "db/scan.h"
+#include "ingest/drift.h"
+#include "ingest/export.h"
+#include "parquet/file_writer.h"
+
+enum { BLOCK_ROWS = 120 * 1024 };
+
+/* A Parquet file being written by one thread. */
+typedef struct {
+    FileWriter *writer;
+    size_t block, block_rows;
+} Output;
+
+static bool output_open(Arena *a, const char *path, Schema schema, Output *out, Err *err) {
+    FileWriterOptions options = {.schema = schema, .threads = 1};
+    *out = (Output){0};
+    return export_place(a, path, &options.store, &options.key, err) &&
+           file_writer_new(a, &options, &out->writer, err);
+}
+
+static bool output_append(void *context, const Batch *batch, Err *err) {
+    Output *o = context;
+    if (o->block_rows >= BLOCK_ROWS) {
+        TRY(file_writer_end_block(o->writer, o->block++, err));
+        o->block_rows = 0;
+    }
+    o->block_rows += batch->rows;
+    return file_writer_append(o->writer, o->block, batch, err);
+}
+
+static bool output_finish(Arena *a, Output *o, Err *err) {
+    Schema written;
+    int64_t size;
+    return file_writer_end_block(o->writer, o->block, err) &&
+           file_writer_finish(o->writer, a, false, &written, &size, err);
+}
+
+bool pieces_paths(Arena *a, Conn *conn, size_t count, StrList *out, Err *err) {
+    const char *folder;
+    TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &folder, err));
+    *out = (StrList){0};
+    for (size_t i = 0; i < count; i++) PUSH(a, out, str_fmt(a, "%s/%zu.parquet", folder, i));
+    return true;
+}
+
+bool pieces_write(Conn *conn, Pieces pieces, const char *path, Err *err) {
+    Arena *a = arena_new();
+    Output output;
+    bool ok = output_open(a, path, pieces.items[0].schema, &output, err);
+    EACH (piece, pieces) ok = ok && conn_stream(conn, piece, output_append, &output, err);
+    ok = ok && output_finish(a, &output, err);
+    arena_free(a);
+    return ok;
+}
+
+bool pieces_store(Arena *a, Conn *conn, Pieces pieces, Shape *out, Err *err) {
+    StrList paths;
+    TRY(pieces_paths(a, conn, 1, &paths, err) && pieces_write(conn, pieces, paths.items[0], err));
+    return conn_describe(conn, a, scan_parquet(a, paths.items[0]), out, err);
+}
+
+typedef struct {
+    Arena *arena, *file; /* `file` holds the open output, if there is one */
+    Schema schema;
+    const char *folder;
+    int64_t size, room;
+    Output output;
+    StrList paths;
+} Splitter;
+
+/* A list's spans point into its children, which therefore stay whole. */
+static Column column_from_row(Arena *a, Column column, size_t first, size_t rows) {
+    if (column.values) column.values = (char *)column.values + first * column_width(column.type);
+    if (column.valid) {
+        uint64_t *valid = NEW_ARRAY(a, uint64_t, rows / 64 + 1);
+        for (size_t row = 0; row < rows; row++)
+            valid[row / 64] |= (uint64_t)column_has(&column, first + row) << (row % 64);
+        column.valid = valid;
+    }
+    if (column.type->kind != TYPE_STRUCT) return column;
+    size_t width = column.type->fields.len;
+    column.children = arena_copy(a, column.children, width * sizeof(Column));
+    for (size_t i = 0; i < width; i++)
+        column.children[i] = column_from_row(a, column.children[i], first, rows);
+    return column;
+}
+
+static bool append_rows(Output *output, const Batch *batch, size_t first, size_t rows, Err *err) {
+    Arena *a = arena_new();
+    Batch part = {NEW_ARRAY(a, Column, batch->width), batch->width, rows};
+    for (size_t i = 0; i < batch->width; i++)
+        part.columns[i] =
+            first ? column_from_row(a, batch->columns[i], first, rows) : batch->columns[i];
+    bool ok = output_append(output, &part, err);
+    arena_free(a);
+    return ok;
+}
+
+static bool start_piece(Splitter *s, Err *err) {
+    if (s->file) {
+        TRY(output_finish(s->file, &s->output, err));
+        arena_free(s->file);
+    }
+    s->file = arena_new();
+    s->room = s->size;
+    const char *path = str_fmt(s->arena, "%s/%zu.parquet", s->folder, s->paths.len);
+    PUSH(s->arena, &s->paths, path);
+    return output_open(s->file, path, s->schema, &s->output, err);
+}
+
+static bool split_batch(void *context, const Batch *batch, Err *err) {
+    Splitter *s = context;
+    for (size_t first = 0, rows; first < batch->rows; first += rows) {
+        if (!s->room) TRY(start_piece(s, err));
+        rows = MIN(batch->rows - first, (size_t)s->room);
+        s->room -= (int64_t)rows;
+        TRY(append_rows(&s->output, batch, first, rows, err));
+    }
+    return true;
+}
+
+bool pieces_split(Arena *a, Conn *conn, const Shape *whole, int64_t rows, Pieces *out, Err *err) {
+    Splitter s = {a, .schema = whole->schema, .size = rows};
+    TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &s.folder, err));
+    bool ok = start_piece(&s, err) && conn_stream(conn, whole, split_batch, &s, err) &&
+              output_finish(s.file, &s.output, err);
+    arena_free(s.file);
+    *out = (Pieces){0};
+    EACH (path, s.paths) PUSH(a, out, (Shape){whole->schema, scan_parquet(a, *path)});
+    return ok;
+}
+
+bool pieces_unify(Arena *a, Conn *conn, Pieces pieces, Err *err) {
+    StrList names = {0};
+    for (size_t i = 0; i < pieces.len; i++) PUSH(a, &names, str_fmt(a, "chunk %zu", i + 1));
+    return drift_unify_shapes(a, conn, names, pieces.items, err);
+}

@@ -1,0 +1,170 @@
+"""Runs Python plugins for tarn, from the folder that holds plugins/. Usage: plugin_host.py JOB.json
+
+The job lists plugins and Parquet files. Each file is replaced by what the plugins make of it, and then
+the job's `done` file is made. A failure is described in its `problem` file.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import importlib.util
+import json
+import os
+import site
+import subprocess
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+REQUIREMENTS = Path("plugins/requirements.txt")
+
+
+class Problem(Exception):
+    def __init__(
+        self, message: str, detail: str = "", hint: str = "", file: str | None = None, line: int = 0
+    ):
+        self.report = {"message": message, "detail": detail, "hint": hint, "file": file, "line": line}
+
+
+def set_up(*command: str | Path) -> None:
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    )
+    if done.returncode:
+        raise Problem("could not install the plugins' requirements", done.stdout, file=str(REQUIREMENTS))
+
+
+def own_environment() -> Path:
+    """An interpreter with the requirements, which also sees the packages of this one."""
+    identity = hashlib.sha256(REQUIREMENTS.read_bytes() + f"{sys.executable} {sys.version}".encode())
+    home = Path(".tarn/python", identity.hexdigest()[:16]).absolute()
+    python, ready = home / "bin/python", home / "ready"
+    home.parent.mkdir(parents=True, exist_ok=True)
+    with open(home.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not ready.exists():
+            has_pip = importlib.util.find_spec("pip") is not None
+            set_up(sys.executable, "-m", "venv", "--clear", *["--without-pip"] * has_pip, home)
+            packages = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(home)}))
+            outer = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
+            (packages / "outer.pth").write_text("\n".join(outer) + "\n")
+            pip = ["-m", "pip", "install", "--disable-pip-version-check", "--no-input"]
+            set_up(python, *pip, "-r", str(REQUIREMENTS), "pandas", "pyarrow")
+            ready.touch()
+    return python
+
+
+def has_requirements() -> bool:
+    lines = REQUIREMENTS.read_bytes().splitlines() if REQUIREMENTS.exists() else []
+    return any(line.split(b"#")[0].strip() for line in lines)
+
+
+def guarded(file: str, piece: str | None, work: Callable[..., Any], *arguments: Any) -> Any:
+    """Turns a failure into a problem at the plugin's own line."""
+    try:
+        return work(*arguments)
+    except Problem:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if frame.filename != __file__ and "<frozen" not in frame.filename]
+        lines = [frame.lineno or 0 for frame in own if frame.filename.endswith(file)]
+        if isinstance(error, SyntaxError):
+            lines.append(error.lineno or 0)
+        last = traceback.format_exception_only(type(error), error)
+        detail = "".join(["Traceback (most recent call last):\n", *traceback.format_list(own), *last])
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        message = f"the plugin failed{f' on {piece}' if piece else ''}: {cause}"
+        raise Problem(message, detail, file=file, line=lines[-1] if lines else 0) from None
+
+
+def load(file: str) -> Callable[[Any], Any]:
+    spec = importlib.util.spec_from_file_location(f"plugins.{Path(file).stem}", file)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    if not callable(getattr(module, "apply", None)):
+        raise Problem("the plugin has no function `apply`", hint="Add `def apply(df): return df`.", file=file)
+    return module.apply
+
+
+def to_series(column: Any) -> Any:
+    """The usual NumPy type, unless that would change a value."""
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    kind = column.type
+    if pa.types.is_nested(kind) or pa.types.is_floating(kind) and pc.any(pc.is_nan(column)).as_py():
+        return column.to_pandas(types_mapper=pd.ArrowDtype)
+    if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        name = "boolean" if pa.types.is_boolean(kind) else f"Int{kind.bit_width}"
+        return column.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(name))
+    return column.to_pandas()
+
+
+def read_frame(path: str, categories: list[str]) -> Any:
+    import pandas as pd
+    import pyarrow.parquet as pq
+
+    table = pq.ParquetFile(path).read()
+    frame = pd.DataFrame({name: to_series(table[name]) for name in table.column_names})
+    return frame.astype({name: "category" for name in categories if name in frame})
+
+
+def write_frame(frame: Any, path: str) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if any(name is not None for name in frame.index.names):  # the keys of a groupby, say
+        frame = frame.reset_index(drop=all(name in frame for name in frame.index.names))
+    names = [str(name) for name in frame.columns]
+    if not names or len({name.lower() for name in names}) < len(names):
+        raise ValueError(f"the frame needs columns whose names differ in more than case, and has {names}")
+    table = pa.Table.from_pandas(frame.set_axis(names, axis=1), preserve_index=False)
+    for field in table.schema:
+        if pa.types.is_duration(field.type):
+            raise TypeError(f'a table cannot hold column "{field.name}"; use .dt.total_seconds()')
+    pq.write_table(table, path, coerce_timestamps="us", store_schema=False)
+
+
+def run(job: dict[str, Any]) -> None:
+    try:
+        import pandas as pd
+        import pyarrow  # noqa: F401
+    except ImportError as error:
+        hint = "Install pandas and pyarrow, list them in plugins/requirements.txt, or set TARN_PYTHON."
+        raise Problem(
+            f'Python plugins need "{error.name}", which {sys.executable} lacks', hint=hint
+        ) from None
+    sys.path += [str(Path("plugins").absolute()), str(Path.cwd())]
+    plugins = [(file, guarded(file, None, load, file)) for file in job["plugins"]]
+    for piece in job["pieces"]:
+        frame = read_frame(piece["path"], job["categories"])
+        for file, apply in plugins:
+            frame = guarded(file, piece["name"], apply, frame)
+            if not isinstance(frame, pd.DataFrame):
+                message = f"`apply` returned {type(frame).__name__}, not a DataFrame"
+                raise Problem(message, hint="End it with `return df`.", file=file)
+        guarded(job["plugins"][-1], piece["name"], write_frame, frame, piece["path"])
+    Path(job["done"]).touch()
+
+
+def main() -> None:
+    job = json.loads(Path(sys.argv[1]).read_bytes())
+    try:
+        if len(sys.argv) == 2 and has_requirements():
+            python = own_environment()
+            os.execv(python, [str(python), "-B", *sys.argv, "installed"])
+        run(job)
+    except Problem as problem:
+        Path(job["problem"]).write_text(json.dumps(problem.report))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()
