@@ -1,0 +1,149 @@
+"""What `from` finds: files, folders, patterns, Delta tables and URLs."""
+
+import hashlib
+import http.server
+import threading
+
+import deltalake
+import pyarrow as pa
+import pytest
+
+NAMES = ["a.csv", "s[1].csv", "s1.csv", "x/b.csv", "x/y/c.csv", "x/_2.csv"]
+PASSED_OVER = [".a.csv", "a.csv.tmp", "a.csv.part", "_SUCCESS", "README.md", "~$a.csv", "x/_temporary/d.csv", ".git/e.csv"]
+
+
+def loaded_files(project):
+    return {name for (name,) in project.rows("bronze.t", "_source_file")}
+
+
+@pytest.mark.parametrize(
+    "given, found",
+    [
+        ("data", NAMES),
+        ("./data/", NAMES),
+        ("data/*.csv", NAMES[:3]),
+        ("data/**/c.csv", ["x/y/c.csv"]),
+        ("data/**/?.csv", ["a.csv", "x/b.csv", "x/y/c.csv"]),
+        ("data/*/y", ["x/y/c.csv"]),
+        ("data/s[1].csv", ["s[1].csv"]),
+        ("data/s[0-9].csv", ["s1.csv"]),
+        (["data/a.csv", "data/a*", "data/.a.csv"], ["a.csv", ".a.csv"]),
+    ],
+)
+def test_what_from_finds(project, given, found):
+    for index, name in enumerate(NAMES + PASSED_OVER):
+        project.write(f"data/{name}", f"id\n{index}\n")
+    (project.folder / "data/x/loop").symlink_to("..")
+    project.write("sources/t.yaml", {"from": given})
+    project.run()
+    assert loaded_files(project) == {f"data/{name}" for name in found}
+    assert len(project.rows("bronze.t")) == len(found)
+
+
+def test_a_pattern_does_not_read_the_lake(project):
+    project.write("a.parquet", {"id": [1]})
+    project.write("sources/t.yaml", {"from": "**/*.parquet"})
+    project.run()
+    assert project.run() == {"bronze.t": "unchanged"}
+
+
+@pytest.mark.parametrize("given", ["data/orders", "data", "data/**/*.parquet"])
+def test_a_folder_with_a_delta_log_is_one_table(project, given):
+    def write(id, mode):
+        table = pa.table({"id": [id], "day": ["a/b"]})
+        deltalake.write_deltalake(project.folder / "data/orders", table, mode=mode, partition_by=["day"])
+
+    write(1, "append")
+    write(2, "overwrite")
+    project.write("sources/t.yaml", {"from": given})
+    project.run()
+    assert project.run() == {"bronze.t": "unchanged"}
+    write(3, "append")
+    project.run()
+    assert project.rows("bronze.t") == [(2, "a/b", "data/orders"), (3, "a/b", "data/orders")]
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        body = server.files.get(self.path.split("&token=")[0])
+        tag = f'"{hashlib.md5(body or b"").hexdigest()}"'
+        status = 404 if body is None else 304 if self.headers["If-None-Match"] == tag else 200
+        server.statuses.append(status)
+        self.send_response(status)
+        for name, value in ({"ETag": tag, "Content-Length": len(body or b"")} | server.headers).items():
+            if value is not None:
+                self.send_header(name, value)
+        self.end_headers()
+        if status == 200:
+            self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def web():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.headers, server.statuses = {}, {}, []
+        server.host = f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_url_is_fetched_only_when_it_has_changed(project, web):
+    web.files["/a.csv"] = b"id\n1\n"
+    project.write("sources/t.yaml", {"from": f"http://{web.host}/a.csv"})
+    project.run()
+    assert project.run() == {"bronze.t": "unchanged"}
+    web.files["/a.csv"] = b"id\n2\n"
+    project.run()
+    assert web.statuses == [200, 304, 200]
+    project.run("--full-refresh")
+    assert project.rows("bronze.t") == [(2, f"http://{web.host}/a.csv")]
+
+
+def test_a_server_without_validators_builds_nothing_for_the_same_bytes(project, web):
+    web.files["/a.csv"], web.headers["ETag"] = b"id\n1\n", None
+    project.write("sources/t.yaml", {"from": f"http://{web.host}/a.csv"})
+    project.run()
+    assert project.run() == {"bronze.t": "unchanged"}
+
+
+def test_credentials_are_neither_stored_nor_shown(project, web):
+    def run(month, token, status=0):
+        url = f"http://me:hunter22@{web.host}/export?month={month}&token={token}"
+        project.write("sources/t.yaml", {"from": url})
+        return project.tarn("run", status=status).stderr
+
+    web.files = {"/export?month=1": b"id,n\n1,1\n", "/export?month=2": b"id,n\n2,2\n"}
+    shown = run(1, "s3cretA") + run(2, "s3cretA")
+    web.files["/export?month=2"] = b"id,n\n3,3\n"
+    shown += run(2, "s3cretB") + run(3, "s3cretB", status=1)
+    assert "status 404" in shown
+    assert project.rows("bronze.t", "id") == [(1,), (3,)]
+    written = [path for path in project.folder.rglob("*") if path.is_file() and path.name != "t.yaml"]
+    for text in [shown.encode(), str(loaded_files(project)).encode(), *(path.read_bytes() for path in written)]:
+        assert b"hunter22" not in text and b"s3cret" not in text
+
+
+def test_files_named_by_the_environment_stay_apart(project):
+    project.write("sources/t.yaml", {"from": "data/${env:DAY}.csv"})
+    for id, day in enumerate(["2024-01-01", "2024-01-02"]):
+        project.write(f"data/{day}.csv", f"id\n{id}\n")
+        project.run(env={"DAY": day})
+    assert project.rows("bronze.t", "id") == [(0,), (1,)]
+
+
+@pytest.mark.parametrize(
+    "body, headers, cause",
+    [
+        (b"id\n1\n", {"Content-Length": 99}, "could not fetch"),
+        (b"\n<!DOCTYPE html>\n<p>Sign in", {"Content-Type": "text/html"}, "web page"),
+    ],
+)
+def test_a_reply_that_is_not_the_file_blocks(project, web, body, headers, cause):
+    web.files["/a.csv"], web.headers = body, headers
+    project.write("sources/t.yaml", {"from": f"http://{web.host}/a.csv"})
+    assert cause in project.tarn("run", status=1).stderr

@@ -1,0 +1,283 @@
+"""Which files a run loads, and what happens to the rows of those that change, move or go."""
+
+import json
+import os
+import random
+import shutil
+import signal
+
+import deltalake
+import pyarrow as pa
+import pytest
+
+
+def source(project, **settings):
+    project.write("sources/t.yaml", {"from": "data"} | settings)
+
+
+def deliver(project, name, *ids):
+    return project.write(f"data/{name}.parquet", {"id": pa.array(ids, pa.int64())})
+
+
+def stored(project, table="bronze.t"):
+    rows = project.rows(table, "id", "_source_file")
+    return [(id, name.removeprefix("data/").removesuffix(".parquet")) for id, name in rows]
+
+
+def version(project):
+    return project.delta("bronze.t").version()
+
+
+@pytest.fixture
+def loaded(project):
+    source(project)
+    deliver(project, "a", 1, 2)
+    deliver(project, "b", 3)
+    project.run()
+    return project
+
+
+def test_a_new_file_is_appended_and_the_rest_left_alone(loaded):
+    before = set(loaded.delta("bronze.t").file_uris())
+    deliver(loaded, "c", 4)
+    assert "1 new file" in loaded.tarn("run", "--dry-run", "--json").stdout
+    assert version(loaded) == 0
+    loaded.run()
+    assert stored(loaded) == [(1, "a"), (2, "a"), (3, "b"), (4, "c")]
+    assert before < set(loaded.delta("bronze.t").file_uris())
+
+
+def test_touching_a_file_or_losing_local_state_builds_nothing(loaded):
+    os.utime(loaded.folder / "data/a.parquet", (1, 1))
+    assert loaded.run() == {"bronze.t": "unchanged"}
+    shutil.rmtree(loaded.folder / ".tarn")
+    assert loaded.run() == {"bronze.t": "unchanged"}
+    assert version(loaded) == 0
+
+
+def test_a_changed_file_replaces_its_rows_even_with_its_old_size_and_time(loaded):
+    path = loaded.folder / "data/a.parquet"
+    before = path.stat()
+    deliver(loaded, "a", 1, 5)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    assert 'file "data/a.parquet" changed' in loaded.tarn("run").stderr
+    assert stored(loaded) == [(1, "a"), (3, "b"), (5, "a")]
+
+
+def test_a_changed_file_replaces_its_quarantined_rows(project):
+    source(project, checks=[{"name": "plus", "expect": "id > 0", "onFail": "quarantine", "tolerate": "100%"}])
+    deliver(project, "a", 1, -1)
+    deliver(project, "b", 2, -2)
+    project.run()
+    deliver(project, "a", 1, -3)
+    project.run()
+    assert stored(project, "bronze.t_quarantine") == [(-3, "a"), (-2, "b")]
+
+
+def test_a_renamed_file_moves_its_rows(loaded):
+    (loaded.folder / "data/a.parquet").rename(loaded.folder / "data/z.parquet")
+    assert "renamed" in loaded.tarn("run").stderr
+    assert stored(loaded) == [(1, "z"), (2, "z"), (3, "b")]
+    assert version(loaded) == 1
+
+
+def test_rotated_files_are_each_there_once(loaded):
+    data = loaded.folder / "data"
+    (data / "b.parquet").rename(data / "c.parquet")
+    (data / "a.parquet").rename(data / "b.parquet")
+    deliver(loaded, "a", 9)
+    loaded.run()
+    assert stored(loaded) == [(1, "b"), (2, "b"), (3, "c"), (9, "a")]
+
+
+@pytest.mark.parametrize("first_load", [True, False])
+def test_a_copy_blocks_until_duplicates_is_set(project, first_load):
+    source(project)
+    original = deliver(project, "a", 1)
+    if not first_load:
+        project.run()
+    shutil.copy(original, project.folder / "data/b.parquet")
+    errors = project.tarn("run", status=1).stderr
+    assert '"data/b.parquet" is a copy of "data/a.parquet"' in errors and "duplicates" in errors
+    source(project, duplicates="skip")
+    project.run()
+    assert stored(project) == [(1, "a")]
+    source(project, duplicates="load")
+    project.run()
+    assert stored(project) == [(1, "a"), (1, "b")]
+
+
+def test_a_skipped_copy_is_loaded_once_the_original_changes(project):
+    source(project, duplicates="skip")
+    shutil.copy(deliver(project, "a", 1), project.folder / "data/b.parquet")
+    project.run()
+    deliver(project, "a", 2)
+    project.run()
+    assert stored(project) == [(1, "b"), (2, "a")]
+
+
+def test_files_without_rows_are_not_copies(loaded):
+    deliver(loaded, "sunday")
+    deliver(loaded, "holiday")
+    loaded.run()
+    deliver(loaded, "strike")
+    assert loaded.run() == {"bronze.t": "built"}
+    assert len(stored(loaded)) == 3
+
+
+def test_equal_files_in_other_partition_folders_are_not_copies(project):
+    source(project)
+    deliver(project, "shop=a/part", 1)
+    deliver(project, "shop=b/part", 1)
+    project.run()
+    assert project.rows("bronze.t", "id", "shop") == [(1, "a"), (1, "b")]
+
+
+def test_a_deleted_file_keeps_its_rows_until_it_is_forgotten(loaded):
+    (loaded.folder / "data/a.parquet").unlink()
+    assert loaded.run() == {"bronze.t": "unchanged"}
+    assert "data/a.parquet" in loaded.tarn("forget", "t", "a.parquet", status=2).stderr
+    assert len(stored(loaded)) == 3
+    assert "2 rows" in loaded.tarn("forget", "t", "./data/a.parquet").stderr
+    assert stored(loaded) == [(3, "b")]
+    assert loaded.run() == {"bronze.t": "unchanged"}
+
+
+def test_a_forgotten_file_that_is_still_there_comes_back(loaded):
+    assert "still there" in loaded.tarn("forget", "bronze.t", "data/a.parquet").stderr
+    assert stored(loaded) == [(3, "b")]
+    loaded.run()
+    assert len(stored(loaded)) == 3
+
+
+def test_overwrite_mirrors_the_files_but_never_an_empty_folder(loaded):
+    source(loaded, mode="overwrite")
+    (loaded.folder / "data/a.parquet").unlink()
+    loaded.run()
+    assert stored(loaded) == [(3, "b")]
+    (loaded.folder / "data/b.parquet").unlink()
+    assert "no file matches" in loaded.tarn("run", status=1).stderr
+    assert stored(loaded) == [(3, "b")]
+    loaded.write("data/c.parquet", {"other": ["x"]})
+    loaded.run()
+    assert loaded.rows("bronze.t") == [("x", "data/c.parquet")]
+
+
+def test_no_file_on_a_first_load_blocks(project):
+    source(project)
+    assert 'no file matches "data"' in project.tarn("run", status=1).stderr
+
+
+def test_snapshot_keeps_every_delivery(project):
+    source(project, mode="snapshot")
+    for id in (1, 2, 1):
+        deliver(project, "a", id)
+        project.run()
+    assert project.run() == {"bronze.t": "unchanged"}
+    history = project.rows("bronze.t", "_snapshot_at", "id")
+    assert [id for _, id in history] == [1, 2, 1]
+    (project.folder / "data/a.parquet").rename(project.folder / "data/b.parquet")
+    assert "earlier delivery" in project.tarn("run", "--full-refresh").stderr
+    assert project.rows("bronze.t", "_snapshot_at", "id") == history
+    assert stored(project) == [(1, "a"), (1, "b"), (2, "a")]
+    source(project, mode="append")
+    project.tarn("run", status=1)
+    assert len(stored(project)) == 3
+
+
+@pytest.mark.parametrize(
+    "edit, ids",
+    [
+        ({"select": "SELECT id * 10 AS id FROM input"}, [10, 20, 30]),
+        ({"partitionBy": ["id"]}, [1, 2, 3]),
+        ({"checks": [{"expect": "id > 1", "onFail": "quarantine", "tolerate": "100%"}]}, [2, 3]),
+    ],
+)
+def test_an_edit_reloads(loaded, edit, ids):
+    source(loaded, **edit)
+    assert loaded.run() == {"bronze.t": "built"}
+    assert [id for id, _ in stored(loaded)] == ids
+    assert loaded.delta("bronze.t").metadata().partition_columns == edit.get("partitionBy", [])
+    assert loaded.run() == {"bronze.t": "unchanged"}
+
+
+def test_nothing_rebuilds_a_table_whose_files_are_gone(loaded):
+    rows = stored(loaded)
+    (loaded.folder / "data/a.parquet").unlink()
+    assert '"data/a.parquet" is gone' in loaded.tarn("run", "--full-refresh").stderr
+    source(loaded, select="SELECT id * 10 AS id FROM input")
+    assert '"data/a.parquet" is gone' in loaded.tarn("run", status=1).stderr
+    assert stored(loaded) == rows
+
+
+def test_an_edit_to_a_protected_source_reaches_only_new_files(loaded):
+    source(loaded, protected=True, select="SELECT id * 10 AS id FROM input")
+    deliver(loaded, "c", 4)
+    assert "protected" in loaded.tarn("run", "--full-refresh").stderr
+    assert [id for id, _ in stored(loaded)] == [1, 2, 3, 40]
+    source(loaded)
+    loaded.run()
+    assert [id for id, _ in stored(loaded)] == [1, 2, 3, 4]
+
+
+def test_full_refresh_reads_every_file_again(loaded):
+    before = set(loaded.delta("bronze.t").file_uris())
+    loaded.run("--full-refresh")
+    assert len(stored(loaded)) == 3
+    assert not before & set(loaded.delta("bronze.t").file_uris())
+
+
+def test_rows_that_another_tool_changed_are_loaded_again(loaded):
+    loaded.delta("bronze.t").optimize.compact()
+    assert loaded.run() == {"bronze.t": "unchanged"}
+    deliver(loaded, "b", 4)
+    loaded.run()
+    assert stored(loaded) == [(1, "a"), (2, "a"), (4, "b")]
+    loaded.delta("bronze.t").delete("id = 1")
+    assert "another tool" in json.loads(loaded.tarn("run", "--json").stdout)["actions"][0]["reason"]
+    assert stored(loaded) == [(1, "a"), (2, "a"), (4, "b")]
+
+
+def test_a_table_that_tarn_did_not_load_is_left_alone(project):
+    deltalake.write_deltalake(project.path("bronze.t"), pa.table({"id": [7]}))
+    source(project)
+    deliver(project, "a", 1)
+    assert "tarn drop" in project.tarn("run", status=1).stderr
+    assert project.rows("bronze.t") == [(7,)]
+
+
+def test_a_file_that_changes_while_it_is_read_blocks(loaded):
+    deliver(loaded, "c", 4)
+    with loaded.start("run", fault="pause:source.read:1") as run:
+        os.waitpid(run.pid, os.WUNTRACED)
+        deliver(loaded, "c", 4, 5)
+        run.send_signal(signal.SIGCONT)
+        assert "changed while it was being read" in run.communicate()[1]
+    assert run.returncode == 1 and version(loaded) == 0
+    loaded.run()
+    assert len(stored(loaded)) == 5
+
+
+def test_a_blocked_load_consumes_nothing(loaded):
+    source(loaded, checks=[{"expect": "id < 10"}])
+    deliver(loaded, "c", 4)
+    deliver(loaded, "d", 11)
+    loaded.tarn("run", status=1)
+    (loaded.folder / "data/d.parquet").unlink()
+    loaded.run()
+    assert [id for id, _ in stored(loaded)] == [1, 2, 3, 4]
+
+
+def test_any_history_of_files_ends_like_a_load_from_scratch(project):
+    chance = random.Random(7)
+    source(project, mode="overwrite", duplicates="load", select="SELECT id, length(_source_file) AS n FROM input")
+    for _ in range(8):
+        names = chance.sample(["a", "bb", "ccc", "dddd"], chance.randint(1, 4))
+        files = {name: chance.randint(1, 3) for name in names}
+        shutil.rmtree(project.folder / "data", ignore_errors=True)
+        for name, id in files.items():
+            deliver(project, name, id)
+        project.run()
+        expected = [(id, len(name) + 13, f"data/{name}.parquet") for name, id in files.items()]
+        assert project.rows("bronze.t") == sorted(expected)
