@@ -80,11 +80,10 @@ static bool download(Arena *a, Db *db, RawFile *file, const char *known_stamp,
 }
 
 static bool copy_object(Arena *a, Db *db, RawFile *file, Err *err) {
-    Bytes body;
     StoreEntry entry;
     RawFile after;
     TRY(scratch_path(a, db, file, &file->input.path, err));
-    TRY(store_read(file->store, a, file->key, &body, err) && fs_write(file->input.path, body, err));
+    TRY(store_download(file->store, file->key, file->input.path, err));
     TRY(store_stat(file->store, a, file->key, &entry, err));
     stamp_from_object(a, &after, &entry);
     return str_eq(after.stamp, file->stamp) || fail_changed(file, err);

@@ -12,9 +12,19 @@ def columns(project):
 
 
 def test_names_are_normalized(project):
-    names = {"Trip Distance ": "trip_distance", "VendorID": "vendorid", "GRÖSSE (m²)": "grösse_m²", "价格": "价格",
-             "Cafe\u0301 – Preis": "café_preis", "_id": "_id", "a.b": "a_b", "%": "column_8", "2020": "2020",
-             "_source_file": "_source_file_2", 'x"; --': "x"}
+    names = {
+        "Trip Distance ": "trip_distance",
+        "VendorID": "vendorid",
+        "GRÖSSE (m²)": "grösse_m²",
+        "价格": "价格",
+        "Cafe\u0301 – Preis": "café_preis",
+        "_id": "_id",
+        "a.b": "a_b",
+        "%": "column_8",
+        "2020": "2020",
+        "_source_file": "_source_file_2",
+        'x"; --': "x",
+    }
     source(project)
     project.write("data/a.parquet", {name: [1] for name in names})
     project.run()

@@ -47,8 +47,16 @@ MEETINGS = {
     "empty double": (one(None, pa.float64()), [2**53 + 1], [None, 2**53 + 1]),
     "structs": ([{"a": 1}], [{"b": "x", "a": 0.5}], [{"a": 1.0, "b": None}, {"a": 0.5, "b": "x"}]),
     "null struct": (one(None, pa.struct({"a": pa.int8()})), [{"b": 1}], [None, {"a": None, "b": 1}]),
-    "lists": (one([{"a": None}], pa.list_(pa.struct({"a": pa.string()}))), [[{"a": 2}, None]], [[{"a": None}], [{"a": 2}, None]]),
-    "maps": (one([("k", 1)], pa.map_(pa.string(), pa.int32())), one([("k", 0.5)], pa.map_(pa.string(), pa.float64())), [[("k", 1.0)], [("k", 0.5)]]),
+    "lists": (
+        one([{"a": None}], pa.list_(pa.struct({"a": pa.string()}))),
+        [[{"a": 2}, None]],
+        [[{"a": None}], [{"a": 2}, None]],
+    ),
+    "maps": (
+        one([("k", 1)], pa.map_(pa.string(), pa.int32())),
+        one([("k", 0.5)], pa.map_(pa.string(), pa.float64())),
+        [[("k", 1.0)], [("k", 0.5)]],
+    ),
 }
 
 
@@ -149,7 +157,10 @@ def test_a_json_field_that_was_always_null_takes_a_type(project):
     (project.folder / "data/1.jsonl").unlink()
     project.write("data/2.jsonl", '{"id": 2, "a": 1, "s": {"b": true, "c": [2]}}\n')
     project.run()
-    assert project.rows("bronze.t", "id", "a", "s") == [(1, None, {"b": None, "c": []}), (2, 1, {"b": True, "c": [2]})]
+    assert project.rows("bronze.t", "id", "a", "s") == [
+        (1, None, {"b": None, "c": []}),
+        (2, 1, {"b": True, "c": [2]}),
+    ]
 
 
 def test_bad_rows_go_to_quarantine_and_leave_with_their_file(project):
@@ -157,7 +168,9 @@ def test_bad_rows_go_to_quarantine_and_leave_with_their_file(project):
     project.write("data/1.csv", "id,item\n1,tea\n2,it's,extra\n3,rice\n")
     project.write("data/2.csv", "id,item\n4,oil\n")
     assert "1 malformed row" in project.tarn("run").stderr
-    [(file, line, raw, reasons)] = project.rows("bronze.t_quarantine", "_source_file", "_line", "_raw", "_failed_checks")
+    [(file, line, raw, reasons)] = project.rows(
+        "bronze.t_quarantine", "_source_file", "_line", "_raw", "_failed_checks"
+    )
     assert (file, line, raw) == ("data/1.csv", 3, "2,it's,extra") and "field" in reasons[0]
     project.write("data/1.csv", "id,item\n1,tea\n2,salt\n3,rice\n")
     project.run()

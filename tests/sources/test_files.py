@@ -9,7 +9,16 @@ import pyarrow as pa
 import pytest
 
 NAMES = ["a.csv", "s[1].csv", "s1.csv", "x/b.csv", "x/y/c.csv", "x/_2.csv"]
-PASSED_OVER = [".a.csv", "a.csv.tmp", "a.csv.part", "_SUCCESS", "README.md", "~$a.csv", "x/_temporary/d.csv", ".git/e.csv"]
+PASSED_OVER = [
+    ".a.csv",
+    "a.csv.tmp",
+    "a.csv.part",
+    "_SUCCESS",
+    "README.md",
+    "~$a.csv",
+    "x/_temporary/d.csv",
+    ".git/e.csv",
+]
 
 
 def loaded_files(project):
@@ -124,7 +133,11 @@ def test_credentials_are_neither_stored_nor_shown(project, web):
     assert "status 404" in shown
     assert project.rows("bronze.t", "id") == [(1,), (3,)]
     written = [path for path in project.folder.rglob("*") if path.is_file() and path.name != "t.yaml"]
-    for text in [shown.encode(), str(loaded_files(project)).encode(), *(path.read_bytes() for path in written)]:
+    for text in [
+        shown.encode(),
+        str(loaded_files(project)).encode(),
+        *(path.read_bytes() for path in written),
+    ]:
         assert b"hunter22" not in text and b"s3cret" not in text
 
 

@@ -271,7 +271,9 @@ def test_a_blocked_load_consumes_nothing(loaded):
 
 def test_any_history_of_files_ends_like_a_load_from_scratch(project):
     chance = random.Random(7)
-    source(project, mode="overwrite", duplicates="load", select="SELECT id, length(_source_file) AS n FROM input")
+    source(
+        project, mode="overwrite", duplicates="load", select="SELECT id, length(_source_file) AS n FROM input"
+    )
     for _ in range(8):
         names = chance.sample(["a", "bb", "ccc", "dddd"], chance.randint(1, 4))
         files = {name: chance.randint(1, 3) for name in names}
