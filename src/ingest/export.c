@@ -50,6 +50,11 @@ static void count_rows(Export *e, const Batch *batch) {
     if (e->options->progress) e->options->progress(e->options->context, e->done.rows);
 }
 
+static bool may_publish(const Export *e, Err *err) {
+    return !e->options->before_publishing ||
+           e->options->before_publishing(e->options->context, err);
+}
+
 static bool flush_text(Export *e, Err *err) {
     Bytes piece = buf_bytes(&e->text);
     Codec codec = codec_of(e->options->target);
@@ -73,7 +78,7 @@ static bool receive_text(void *context, const Batch *batch, Err *err) {
     return e->text.len < PIECE_BYTES || flush_text(e, err);
 }
 
-static bool write_text(Arena *a, Conn *conn, const Shape *shape, Export *e, Err *err) {
+static bool write_text(Arena *a, Conn *conn, Shapes shapes, Export *e, Err *err) {
     const char *extension = format_extension(a, e->options->target), *key;
     bool tabs = str_eq(extension, ".tsv") || str_eq(extension, ".tab");
     e->style = (CsvStyle){tabs                        ? '\t'
@@ -81,14 +86,14 @@ static bool write_text(Arena *a, Conn *conn, const Shape *shape, Export *e, Err 
                                                       : ',',
                           e->options->for_spreadsheet};
     e->text.arena = e->packed.arena = a;
-    if (e->format == FORMAT_CSV) TRY(csv_encode_header(&e->text, shape->schema, e->style, err));
+    if (e->format == FORMAT_CSV) TRY(csv_encode_header(&e->text, e->done.schema, e->style, err));
     if (!to_stdout(e->options)) {
         Store *store;
         TRY(export_place(a, e->options->target, &store, &key, err));
         TRY(store_upload(store, a, key, &e->upload, err));
     }
-    TRY(conn_stream(conn, shape, receive_text, e, err));
-    TRY(flush_text(e, err));
+    EACH (shape, shapes) TRY(conn_stream(conn, shape, receive_text, e, err));
+    TRY(flush_text(e, err) && may_publish(e, err));
     return !e->upload || upload_finish(e->upload, err);
 }
 
@@ -114,17 +119,17 @@ static bool copy_to_stdout(Arena *a, const char *path, Err *err) {
     return true;
 }
 
-static bool write_parquet(Arena *a, Conn *conn, const Shape *shape, Export *e, Err *err) {
+static bool write_parquet(Arena *a, Conn *conn, Shapes shapes, Export *e, Err *err) {
     const char *target = e->options->target, *folder;
     if (to_stdout(e->options)) {
         TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &folder, err));
         target = path_join(a, folder, "out.parquet");
     }
-    FileWriterOptions file = {.schema = shape->schema, .threads = 1};
+    FileWriterOptions file = {.schema = e->done.schema, .threads = 1};
     TRY(export_place(a, target, &file.store, &file.key, err));
     TRY(file_writer_new(a, &file, &e->writer, err));
-    TRY(conn_stream(conn, shape, receive_parquet, e, err));
-    TRY(file_writer_end_block(e->writer, e->block, err));
+    EACH (shape, shapes) TRY(conn_stream(conn, shape, receive_parquet, e, err));
+    TRY(file_writer_end_block(e->writer, e->block, err) && may_publish(e, err));
     TRY(file_writer_finish(e->writer, a, e->options->narrow, &e->done.schema, &e->done.size, err));
     return !to_stdout(e->options) || copy_to_stdout(a, target, err);
 }
@@ -143,14 +148,20 @@ static bool check_names(Arena *a, Schema schema, Err *err) {
     return true;
 }
 
-bool export_shape(Arena *a, Conn *conn, const Shape *shape, const ExportOptions *options,
-                  Exported *out, Err *err) {
-    Export e = {.options = options, .done.schema = shape->schema};
+bool export_shapes(Arena *a, Conn *conn, Shapes shapes, const ExportOptions *options, Exported *out,
+                   Err *err) {
+    Export e = {.options = options, .done.schema = shapes.items[0].schema};
     TRY(export_format(a, options, &e.format, err));
     Arena *work = arena_new();
-    bool ok = (e.format == FORMAT_CSV || check_names(work, shape->schema, err)) &&
-              (e.format == FORMAT_PARQUET ? write_parquet : write_text)(work, conn, shape, &e, err);
+    bool ok =
+        (e.format == FORMAT_CSV || check_names(work, e.done.schema, err)) &&
+        (e.format == FORMAT_PARQUET ? write_parquet : write_text)(work, conn, shapes, &e, err);
     if (ok && out) *out = (Exported){e.done.rows, e.done.size, schema_copy(a, e.done.schema)};
     arena_free(work);
     return ok;
+}
+
+bool export_shape(Arena *a, Conn *conn, const Shape *shape, const ExportOptions *options,
+                  Exported *out, Err *err) {
+    return export_shapes(a, conn, (Shapes){shape, 1}, options, out, err);
 }

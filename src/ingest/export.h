@@ -13,6 +13,8 @@ typedef struct {
     bool narrow;          /* Parquet: declare the smallest integer types that hold the values */
     bool for_spreadsheet; /* CSV: keep text that starts like a formula from being run */
     void (*progress)(void *context, int64_t rows); /* may be NULL */
+    /* Has the last word on whether the file appears; may be NULL. */
+    bool (*before_publishing)(void *context, Err *err);
     void *context;
 } ExportOptions;
 
@@ -20,10 +22,14 @@ typedef struct {
     int64_t rows, size;
     Schema schema; /* as written */
 } Exported;
+typedef LIST(const Shape) Shapes;
 
 /* `out` may be NULL. A target whose format cannot be told is ERR_USAGE. */
 MUST_USE bool export_shape(Arena *a, Conn *conn, const Shape *shape, const ExportOptions *options,
                            Exported *out, Err *err);
+/* The rows of each in turn; there is at least one, and all have one schema. */
+MUST_USE bool export_shapes(Arena *a, Conn *conn, Shapes shapes, const ExportOptions *options,
+                            Exported *out, Err *err);
 
 /* The format that export_shape would write. */
 MUST_USE bool export_format(Arena *a, const ExportOptions *options, Format *out, Err *err);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "db/db.h"
-#include "text/options.h"
+#include "text/reader.h"
 
 typedef struct {
     const char *name; /* as users know it: for messages and _source_file */
@@ -15,15 +15,10 @@ typedef struct {
 } InputFile;
 typedef LIST(InputFile) InputFiles;
 
-/* A malformed row, under `badRows: quarantine`. */
-typedef struct {
-    int64_t line;
-    const char *text, *reason; /* valid UTF-8 */
-} BadRow;
-
 typedef struct {
     Shape shape; /* the file's rows in order, under its own column names, which are distinct */
-    LIST(BadRow) bad_rows;
+    BadRows bad_rows;
+    int64_t title_lines; /* passed over above a CSV file's header */
 } Input;
 
 typedef struct {
@@ -39,3 +34,10 @@ typedef struct {
  * long as `a`. Errors name the file and line. */
 MUST_USE bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *options,
                           const json_t *evidence, InputSet *out, Err *err);
+
+/* From the options, the extension or the first bytes; FORMAT_AUTO is CSV or JSON. */
+MUST_USE bool input_format(Arena *a, const InputFile *file, const ReadOptions *options, Format *out,
+                           Err *err);
+bool input_has_folder_columns(Arena *a, const InputFile *file);
+/* Fails if `columns` gives a type to a column that is not among `names`. */
+MUST_USE bool input_check_stated(const ReadOptions *options, StrList names, Err *err);

@@ -1,0 +1,61 @@
+#include "cli/read_flags.h"
+
+#include <ctype.h>
+
+const Option READ_OPTIONS[] = {
+    {"format", "FORMAT", "read the input as csv, json, text or parquet, whatever its extension"},
+    {"sep", "CHAR", "the character between CSV fields, or \"tab\""},
+    {"quote", "CHAR", "the character around CSV fields, or \"none\""},
+    {"header", "true|false", "whether the first row names the columns"},
+    {"skip", "N", "pass over this many lines at the start of each file"},
+    {"encoding", "NAME", "such as windows-1252 or utf-16 (default: utf-8)"},
+    {"decimal", ".|,", "the decimal mark"},
+    {"date-order", "dmy|mdy|ymd", "how to read a date such as 03/04/2024"},
+    {"nulls", "WORD,...", "the words that mean null"},
+    {"columns", "NAME=TYPE,...", "types for these columns, such as zip=text,fee=decimal(9,2)"},
+    {"bad-rows", "block|quarantine", "stop at a malformed row, or put it aside"},
+    {0},
+};
+
+static const char *flag_for(Arena *a, const char *key) {
+    Buf flag = {.arena = a};
+    for (; *key; key++) buf_fmt(&flag, isupper(*key) ? "-%c" : "%c", tolower(*key));
+    return buf_text(&flag);
+}
+
+static Yaml scalar(const char *key, const char *text) { return (Yaml){YAML_SCALAR, key, text}; }
+
+/* The comma in decimal(9,2) does not part two columns, nor does one before the equals sign. */
+static bool column_types(Arena *a, StrList parts, Yaml *out, Err *err) {
+    for (size_t i = 0; i < parts.len;) {
+        const char *pair = parts.items[i++], *equals;
+        while ((!(equals = strrchr(pair, '=')) || (strchr(equals, '(') && !strchr(equals, ')'))) &&
+               i < parts.len)
+            pair = str_fmt(a, "%s,%s", pair, parts.items[i++]);
+        if (!equals)
+            return fail(err, ERR_USAGE, "option \"--columns\" takes NAME=TYPE, not \"%s\"", pair);
+        const char *name = str_trim(a, str_slice(a, pair, (size_t)(equals - pair)));
+        PUSH(a, &out->children, scalar(name, equals + 1));
+    }
+    return true;
+}
+
+bool args_read_options(const Args *args, ReadOptions *out, Err *err) {
+    Arena *a = args->arena;
+    Yaml map = {YAML_MAP};
+    for (const YamlKey *key = READ_OPTION_KEYS; key->name; key++) {
+        const char *flag = flag_for(a, key->name);
+        if (!args_has(args, flag)) continue;
+        Yaml value = scalar(key->name, args_text(args, flag));
+        StrList parts = args_list(args, flag);
+        if (key->kind == KEY_TEXTS) {
+            value = (Yaml){YAML_LIST, key->name};
+            EACH (part, parts) PUSH(a, &value.children, scalar(NULL, *part));
+        } else if (key->kind == KEY_TEXT_MAP) {
+            value = (Yaml){YAML_MAP, key->name};
+            TRY(column_types(a, parts, &value, err));
+        }
+        PUSH(a, &map.children, value);
+    }
+    return yaml_check(&map, READ_OPTION_KEYS, err) && read_options_parse(a, &map, out, err);
+}

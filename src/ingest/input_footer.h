@@ -1,0 +1,19 @@
+/* input_footer.h: what DuckDB would lose from a Parquet file without saying so. It cuts INT96 and
+ * UTC timestamps to microseconds, and reads decimals of over 38 digits as doubles. */
+#pragma once
+
+#include "base/str.h"
+
+typedef struct {
+    bool has_nanoseconds;
+    const char *wide_decimal; /* the name of one, or NULL */
+    /* If DuckDB would cut timestamps: a footer under which it does not, where UTC ones have no
+     * zone and INT96 ones are blobs; and where the file's own footer starts. */
+    Bytes revealing;
+    int64_t data_size;
+} Footer;
+
+/* Finds nothing in a footer that it cannot follow, which DuckDB then refuses. */
+MUST_USE bool footer_read(Arena *a, const char *path, Footer *out, Err *err);
+/* Copies the file to `copy`, with the revealing footer. */
+MUST_USE bool footer_reveal(const char *path, const Footer *footer, const char *copy, Err *err);

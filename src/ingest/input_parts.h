@@ -1,0 +1,16 @@
+/* input_parts.h: the steps of inputs_open. */
+#pragma once
+
+#include "ingest/input.h"
+
+/* Converts each file to a scratch Parquet file, and fills in `*inputs[i]` to read that. */
+MUST_USE bool text_inputs_open(Arena *a, Db *db, TextJob job, Input **inputs, TextResult *out,
+                               Err *err);
+MUST_USE bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file,
+                                 const ReadOptions *options, Shape *out, Err *err);
+/* Adds the COLUMN=VALUE folders to each shape. `*out` is a new reference, for the next load. */
+MUST_USE bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
+                                 const json_t *evidence, InputSet *set, json_t **out, Err *err);
+
+/* `value` in the type that the user stated. One that it cannot hold fails the statement. */
+Sql stated_value(Arena *a, const char *file, Sql value, Field from, const Type *to);
