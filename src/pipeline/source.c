@@ -93,16 +93,10 @@ static bool prepare_again(Load *load, Err *err) {
     return prepare(load, err);
 }
 
-static int64_t rows_written_since(const Staged *staged, size_t files) {
-    DataFiles written = staged->written;
-    return written.len > files ? files_rows((DataFiles){written.items + files, written.len - files})
-                               : 0;
-}
-
 static bool add_file(Load *load, const FileRows *file, Delivery *d, Err *err) {
     Step *step = load->step;
     Change *c = load->change;
-    size_t table_files = c->table.written.len, quarantine_files = c->quarantine.written.len;
+    int64_t read_before = step->report->rows_read;
     Sql query = step->action->query;
     Shape shape;
     if (file->select.text) {
@@ -116,8 +110,7 @@ static bool add_file(Load *load, const FileRows *file, Delivery *d, Err *err) {
         step_note(step, "%s has %s, now in quarantine", file->part.name,
                   str_plural(step->arena, (int64_t)bad_rows, "malformed row"));
     }
-    d->rows = rows_written_since(&c->table, table_files) +
-              rows_written_since(&c->quarantine, quarantine_files);
+    d->rows = step->report->rows_read - read_before;
     return true;
 }
 

@@ -177,9 +177,6 @@ static bool current_definition(const Step *step, const char **out, Err *err) {
     json_t *all = json_keep(a, json_pack("[so b]", action->source->definition,
                                          json_from_texts(action->partition_by),
                                          action->source->mode == MODE_SNAPSHOT));
-    if (action->sample_by && step->project->env.sample_percent)
-        json_array_append_new(
-            all, json_pack("[sf]", action->sample_by, step->project->env.sample_percent));
     EACH (c, action->checks) {
         if (!check_is_row_check(c) || c->on_fail != ON_FAIL_QUARANTINE) continue;
         json_array_append_new(all, json_pack("[s s? o o s? s? o]", c->name, c->sql.text,

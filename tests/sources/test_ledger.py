@@ -178,7 +178,7 @@ def test_snapshot_keeps_every_delivery(project):
     history = project.rows("bronze.t", "_snapshot_at", "id")
     assert [id for _, id in history] == [1, 2, 1]
     (project.folder / "data/a.parquet").rename(project.folder / "data/b.parquet")
-    assert "earlier delivery" in project.tarn("run", "--full-refresh").stderr
+    assert '"data/a.parquet" is gone' in project.tarn("run", "--full-refresh").stderr
     assert project.rows("bronze.t", "_snapshot_at", "id") == history
     assert stored(project) == [(1, "a"), (1, "b"), (2, "a")]
     source(project, mode="append")

@@ -1,0 +1,63 @@
+#include "base/fs.h"
+#include "base/os.h"
+#include "cli/command.h"
+#include "cli/term.h"
+#include "pipeline/run.h"
+#include "pipeline/source.h"
+
+static Builder forgetter(const Action *action) {
+    (void)action;
+    return source_forget;
+}
+
+static bool forget(Args *args, Err *err) {
+    Arena *a = args->arena;
+    Lake *lake;
+    const Action *action;
+    TRY(args_open_lake(args, true, &lake, err));
+    const Project *project = lake_project(lake);
+    TRY(select_one(project, args->operands.items[0], &action, err));
+    if (action->kind != ACTION_SOURCE || action->source->is_stream)
+        return fail(err, ERR_USAGE, "\"%s\" is not a source of files", action->label);
+    StrList names = {0};
+    for (size_t i = 1; i < args->operands.len; i++) {
+        const char *name = args->operands.items[i];
+        PUSH(a, &names,
+             *name == '/' || *name == '.' ? path_relative(project->folder, path_absolute(a, name))
+                                          : name);
+    }
+    bool *chosen = NEW_ARRAY(a, bool, project->actions.len);
+    chosen[action->index] = true;
+    RunOptions options = {.chosen = chosen, .builder_for = forgetter, .builder_context = &names};
+    RunReport *report;
+    TRY(run_project(a, lake, &options, &report, err) && cancel_check(err));
+    EACH (step, report->steps) {
+        if ((*step)->error) {
+            *err = *(*step)->error;
+            return false;
+        }
+        if ((*step)->status != STEP_BUILT)
+            return fail(err, ERR_USAGE, "source \"%s\" is disabled", action->label);
+        term_status(STYLE_GOOD, "Forgot", "%s in %s", strs_join(a, names, ", "), action->label);
+        EACH (note, (*step)->notes) term_detail(*note);
+    }
+    EACH (name, names)
+        if (fs_exists(*name))
+            term_status(
+                STYLE_WARN, "Note",
+                "\"%s\" is still there, so the next run loads it again if `from` matches it",
+                *name);
+    return true;
+}
+
+const Command CMD_FORGET = {
+    .name = "forget",
+    .operands = "SOURCE FILE...",
+    .min_operands = 2,
+    .max_operands = -1,
+    .group = GROUP_LAKE,
+    .summary = "remove the rows that a source loaded from a file",
+    .example = "tarn forget trips data/raw/yellow_2024-01.parquet",
+    .options = (const Option[]){{.include = PROJECT_OPTIONS}, {.include = LIMIT_OPTIONS}, {0}},
+    .run = forget,
+};

@@ -1,0 +1,125 @@
+"""SQL and Python plugins, in sources and in convert."""
+
+import datetime as dt
+import math
+import sys
+import zipfile
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+PYTHON = {"TARN_PYTHON": sys.executable}
+
+
+def convert(folder, *flags, **options):
+    return folder.tarn("convert", "in.parquet", "-o", "out.parquet", *flags, **({"env": PYTHON} | options))
+
+
+def test_a_source_runs_plugins_around_its_select_one_file_at_a_time(project):
+    plugins = {"before": ["paid", "count"], "after": ["double"]}
+    project.write(
+        "sources/t.yaml",
+        {"from": "data", "select": "SELECT net_amount + n AS x FROM input", "plugins": plugins},
+    )
+    project.write("plugins/paid.sql", 'FROM input WHERE "Net Amount" > 0; -- done\n')
+    project.write("plugins/count.py", "def apply(df):\n    print('noise')\n    return df.assign(N=len(df))\n")
+    project.write("plugins/double.sql", "SELECT x * 2 AS x FROM input")
+    project.write("data/a.csv", "Net Amount\n10\n-1\n20\n")
+    project.write("data/b.csv", "Net Amount\n30\n")
+    project.run(env=PYTHON)
+    assert project.rows("bronze.t") == [(24, "data/a.csv"), (44, "data/a.csv"), (62, "data/b.csv")]
+    assert project.run(env={"TARN_PYTHON": "absent"}) == {"bronze.t": "unchanged"}
+
+
+def test_editing_a_plugin_or_its_helper_reloads(project):
+    project.write("sources/t.yaml", {"from": "a.csv", "plugins": {"before": ["scale"]}})
+    project.write("plugins/scale.py", "from rates import RATE\ndef apply(df): return df * RATE\n")
+    project.write("a.csv", "x\n1\n")
+    for rate in (2, 3):
+        project.write("plugins/rates.py", f"RATE = {rate}\n")
+        project.run(env=PYTHON)
+        assert project.rows("bronze.t", "x") == [(rate,)]
+
+
+def test_no_value_changes_on_the_way_through_pandas(folder):
+    columns = {
+        "big": [2**53 + 1, None],
+        "flag": [True, None],
+        "text": ["007", None],
+        "money": [Decimal("12345678901234567890.10"), None],
+        "day": [dt.date(1, 1, 1), None],
+        "time": [dt.datetime(9999, 1, 2, 3, 4, 5, 6, dt.UTC), None],
+        "nested": [[{"n": 2**53 + 1}, {"n": None}], None],
+        "bytes": [b"\xff", None],
+    }
+    folder.write("in.parquet", columns | {"real": [math.nan, None]})
+    folder.write("plugins/same.py", "def apply(df): return df\n")
+    convert(folder, "--before", "same")
+    got = pq.read_table(folder.folder / "out.parquet").to_pydict()
+    nan, null = got.pop("real")
+    assert got == columns and math.isnan(nan) and null is None
+
+
+def test_after_plugins_see_narrowed_types_and_may_group(folder):
+    folder.write("in.parquet", {"k": ["a", "a", "b"], "n": [1, 2, 3]})
+    folder.write("plugins/wide.sql", "SELECT *, typeof(n) AS before FROM input")
+    folder.write(
+        "plugins/group.py", "def apply(df): return df.assign(after=str(df.n.dtype)).groupby('k').max()\n"
+    )
+    convert(folder, "--before", "wide", "--after", "group")
+    assert pq.read_table(folder.folder / "out.parquet").to_pydict() == {
+        "k": ["a", "b"],
+        "n": [2, 3],
+        "before": ["BIGINT"] * 2,
+        "after": ["int8"] * 2,
+    }
+
+
+@pytest.mark.parametrize(
+    "file, text, shown",
+    [
+        ("p.py", "def apply(df):\n    return df['nope']\n", ["plugins/p.py:2", "KeyError", "Traceback"]),
+        ("p.py", "def apply(df):\n    df.dropna()\n", ["NoneType", "return df"]),
+        ("p.py", "import os\ndef apply(df): os._exit(0)\n", ["before the plugins had finished"]),
+        ("p.sql", "-- note\nSELECT n,\n  nope\nFROM input", ["plugins/p.sql:3", "nope"]),
+        ("p.sql", "SELECT 1; SELECT 2", ["one SELECT"]),
+        ("pp.sql", "FROM input", ['"p" does not exist']),
+    ],
+)
+def test_a_failing_plugin_is_shown_and_nothing_is_written(folder, file, text, shown):
+    folder.write("in.parquet", {"n": [1]})
+    folder.write(f"plugins/{file}", text)
+    done = convert(folder, "--before", "p", status=None)
+    assert done.returncode and all(part in done.stderr for part in shown), done.stderr
+    assert not (folder.folder / "out.parquet").exists()
+
+
+def test_python_is_needed_only_for_python_plugins(folder):
+    folder.write("in.parquet", {"n": [1]})
+    folder.write("plugins/a.sql", "FROM input")
+    folder.write("plugins/b.py", "def apply(df): return df\n")
+    convert(folder, "--before", "a", env={"PATH": "/absent"})
+    assert "TARN_PYTHON" in convert(folder, "--before", "b", env={"PATH": "/absent"}, status=1).stderr
+
+
+def test_requirements_are_installed_once_for_the_project_alone(folder):
+    wheel = folder.folder / "rates-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as files:
+        files.writestr("rates.py", "RATE = 7\n")
+        files.writestr("rates-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: rates\nVersion: 1.0\n")
+        files.writestr(
+            "rates-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        files.writestr("rates-1.0.dist-info/RECORD", "")
+    folder.write("plugins/requirements.txt", f"--no-index\n./{wheel.name}\n")
+    folder.write("plugins/scale.py", "import rates\ndef apply(df): return df * rates.RATE\n")
+    folder.write("in.parquet", {"n": pa.array([1])})
+    convert(folder, "--before", "scale")
+    wheel.unlink()
+    convert(folder, "--before", "scale")
+    assert pq.read_table(folder.folder / "out.parquet")["n"].to_pylist() == [7]
+    assert list(folder.folder.glob(".tarn/python/**/rates.py"))
+    folder.write("plugins/requirements.txt", "--no-index\n./absent-1.0-py3-none-any.whl\n")
+    assert "absent-1.0" in convert(folder, "--before", "scale", status=1).stderr
