@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "base/sql_lex.h"
 #include "base/thread.h"
+#include "db/python_literal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -164,6 +165,7 @@ static bool start(Db *db, Err *err) {
     duckdb_connect(db->handle, &first);
     bool ok = execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
     db->drains = drains_register(db->arena, first);
+ python_literal_register(first);
     duckdb_disconnect(&first);
     if (ok)
         db->watcher = thread_start(db->arena, watch_for_cancel, db);

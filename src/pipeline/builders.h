@@ -23,12 +23,11 @@ MUST_USE bool model_rows(Change *c, SqlList pre_ops, Sql query, Shape *out, Err 
 /* The columns of those rows that the table keeps. */
 MUST_USE bool model_columns(Change *c, const Shape *rows, Schema *out, Err *err);
 MUST_USE bool model_add_rows(Change *c, const Shape *rows, Sql query, Err *err);
+/* All three, for a Change that starts from nothing. */
+MUST_USE bool model_stage_whole(Change *c, Err *err);
 /* Commits, with a mark that the post-operations and exports are still to do. `updated` picks an
  * incremental's form of them. */
 MUST_USE bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err *err);
-/* All of those, for a table that is built from nothing. `c` comes from change_new with `replace`.
- */
-MUST_USE bool model_rebuild(Change *c, const Fingerprint *fingerprint, Err *err);
 
 /* The turn of every action with a table ends here, built or not: completes the quarantine's mirror,
  * judges checks that are due, and runs post-operations and exports that have not yet succeeded. */

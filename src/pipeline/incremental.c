@@ -183,7 +183,13 @@ static bool update(Change *c, const Feeds *feeds, Shape *rows, Schema columns, E
 
 static bool rebuild(Step *step, const Feeds *feeds, const Fingerprint *fingerprint, Err *err) {
     Change *c = change_new(step, "OVERWRITE", true);
-    return feeds_bind(feeds, c, err) && model_rebuild(c, fingerprint, err);
+    TRY(feeds_bind(feeds, c, err) && model_stage_whole(c, err));
+    if (step->action->incremental.strategy == STRATEGY_MERGE) {
+        TableName all;
+        TRY(step_bind(step, &c->table.relation, false, &all, err) &&
+            refuse_repeated_key(step, all, err));
+    }
+    return model_publish(c, fingerprint, false, err);
 }
 
 static bool build_in_place(Step *step, const Feeds *feeds, const Fingerprint *fingerprint,

@@ -116,3 +116,12 @@ bool check_names(Arena *a, Dialect dialect, const Check *check, const char *colu
         if (token_is_name(tokens, i) && str_eq_nocase(tokens.items[i].text, column)) return true;
     return false;
 }
+
+bool sql_has_null_value(Arena *a, Dialect dialect, Sql sql) {
+    Tokens tokens = sql_lex(a, dialect, sql);
+    for (size_t i = 1; i < tokens.len; i++)
+        if (token_is(tokens, i, "null") && !token_is(tokens, i - 1, "is") &&
+            !token_is(tokens, i - 1, "not"))
+            return true;
+    return false;
+}

@@ -15,3 +15,5 @@ typedef struct {
 Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql);
 /* Whether the check has `column` among its columns, or as a name in its SQL. */
 bool check_names(Arena *a, Dialect dialect, const Check *check, const char *column);
+/* Whether NULL appears as a value, and not only in IS NULL and IS NOT NULL. */
+bool sql_has_null_value(Arena *a, Dialect dialect, Sql sql);

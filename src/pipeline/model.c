@@ -51,15 +51,40 @@ static bool check_columns(const Step *step, Schema schema, Err *err) {
             err_hint(err, "Rename one with AS, or leave it out with EXCLUDE.");
             return false;
         }
-        if (field->type->kind == TYPE_NULL) {
-            err_set(err, ERR_INPUT, "column \"%s\" is a bare NULL, which has no type", field->name);
-            err_hint(err, "Write CAST(NULL AS VARCHAR), or the type that it should have.");
-            return false;
-        }
     }
     if (!action->loaded_at || schema_find(schema, action->loaded_at) < 0) return true;
     return fail(err, ERR_INPUT, "loadedAt names column \"%s\", which the query has already",
                 action->loaded_at);
+}
+
+/* DuckDB reports a bare NULL as INTEGER. Beside a TINYINT, only a real INTEGER stays one. */
+static bool refuse_bare_nulls(Step *step, const Shape *shape, Err *err) {
+    SqlList probes = {0};
+    bool any_integer = false;
+    EACH (field, shape->schema) {
+        any_integer |= field->type->kind == TYPE_INT32;
+        PUSH(step->arena, &probes,
+             step_sql(step,
+                      field->type->kind == TYPE_INT32 ? "coalesce(%I, CAST(0 AS TINYINT))" : "%I",
+                      field->name));
+    }
+    Shape probed = *shape;
+    if (any_integer && sql_has_null_value(step->arena, step->action->engine, shape->select))
+        TRY(step_describe(step,
+                          step_sql(step, "SELECT %S FROM (%S\n) AS model",
+                                   sql_join(step->arena, probes, ", "), shape->select),
+                          &probed, err));
+    for (size_t i = 0; i < shape->schema.len; i++) {
+        TypeKind kind = shape->schema.items[i].type->kind;
+        if (kind != TYPE_NULL &&
+            (kind != TYPE_INT32 || probed.schema.items[i].type->kind == TYPE_INT32))
+            continue;
+        err_set(err, ERR_INPUT, "column \"%s\" is a bare NULL, which has no type",
+                shape->schema.items[i].name);
+        err_hint(err, "Write CAST(NULL AS VARCHAR), or the type that it should have.");
+        return false;
+    }
+    return true;
 }
 
 /* Applies trimStrings and loadedAt. */
@@ -101,6 +126,7 @@ bool model_rows(Change *c, SqlList pre_ops, Sql query, Shape *out, Err *err) {
         if (name_eq(*name, action->name) && self->schema.len)
             TRY(step_bind_as(step, *name, self, false, err));
     TRY(step_describe(step, query, out, err) && check_columns(step, out->schema, err));
+    TRY(refuse_bare_nulls(step, out, err));
     present(step, out);
     return true;
 }
@@ -158,13 +184,12 @@ bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err 
     return change_publish(c, err);
 }
 
-bool model_rebuild(Change *c, const Fingerprint *fingerprint, Err *err) {
+bool model_stage_whole(Change *c, Err *err) {
     const Action *action = c->step->action;
     Shape rows;
     TRY(model_rows(c, action->pre_ops, action->query, &rows, err));
     TRY(model_columns(c, &rows, &c->table.relation.schema, err));
-    return model_add_rows(c, &rows, action->query, err) &&
-           model_publish(c, fingerprint, false, err);
+    return model_add_rows(c, &rows, action->query, err);
 }
 
 bool table_build(Step *step, Err *err) {
@@ -175,8 +200,9 @@ bool table_build(Step *step, Err *err) {
     if (!reason) return true;
     if (obstacle) return refuse_rebuild(step, reason, obstacle, err);
     TRY(step_begin(step, reason, err));
-    return step->options.dry_run ||
-           model_rebuild(change_new(step, "OVERWRITE", true), &fingerprint, err);
+    if (step->options.dry_run) return true;
+    Change *c = change_new(step, "OVERWRITE", true);
+    return model_stage_whole(c, err) && model_publish(c, &fingerprint, false, err);
 }
 
 bool refuse_rebuild(const Step *step, const char *reason, const char *obstacle, Err *err) {

@@ -1,10 +1,7 @@
 /* step_settle: what may be left to do on a table whose rows are up to date. */
 #include "pipeline/builders.h"
 
-#include "base/fs.h"
-#include "base/secret.h"
-#include "engine/duckdb_engine.h"
-#include "ingest/export.h"
+#include "pipeline/exports.h"
 #include "pipeline/judge.h"
 #include "pipeline/quarantine.h"
 #include "pipeline/script.h"
@@ -74,54 +71,24 @@ static bool run_post_ops(Step *step, Err *err) {
     return change_publish(c, err);
 }
 
-/* What each export should hold: a new reference. */
-static json_t *wanted_exports(const Step *step) {
-    json_t *wanted = json_object();
-    EACH (target, step->action->exports)
-        json_object_set_new(wanted, secret_redact(step->arena, *target),
-                            json_from_text(step->table->state.data_id));
-    return wanted;
-}
-
-static const char *export_reason(const Step *step, json_t *wanted) {
-    if (!step->action->exports.len) return NULL;
-    if (!json_equal(wanted, step_recorded(step, "exported"))) return "its exports are out of date";
-    EACH (target, step->action->exports)
-        if (!path_is_url(*target) &&
-            !fs_exists(path_join(step->arena, step->project->folder, *target)))
-            return str_fmt(step->arena, "export %s is missing", *target);
-    return NULL;
-}
-
+/* What the exports were last written from is in the table's record, or in the view's note. */
 static bool run_exports(Step *step, Err *err) {
-    Arena *a = step->arena;
-    json_t *wanted = json_keep(a, wanted_exports(step));
-    const char *reason = export_reason(step, wanted);
+    json_t *wanted;
+    const char *reason = exports_due(step, &wanted);
     if (!reason) return true;
     TRY(begin_more(step, reason, err));
     if (step->options.dry_run) return true;
-    /* Always here, whichever engine built the table. */
-    Session *local;
-    Conn *conn;
-    Shape shape;
-    TableName name = {NULL, "exported"};
-    Sql select = sql_fmt(a, "SELECT * FROM %N", name);
-    TRY(duckdb_session_open(a, lake_db(step->lake), &local, err));
-    TRY(local->ops->bind_table(local, name, &step->table->relation, false, err));
-    TRY(duckdb_session_prepare(local, select, &conn, err) &&
-        conn_describe(conn, a, select, &shape, err));
-    EACH (target, step->action->exports) {
-        TRY(export_shape(a, conn, &shape,
-                         &(ExportOptions){path_join(a, step->project->folder, *target)}, NULL,
-                         err));
-        step_note(step, "exported %s", *target);
-    }
-    return json_equal(wanted, step_recorded(step, "exported")) ||
-           amend(step, "EXPORT", "exported", wanted, err);
+    TRY(exports_write(step, err));
+    if (json_equal(wanted, step_recorded(step, "exported"))) return true;
+    if (step->table->version >= 0) return amend(step, "EXPORT", "exported", wanted, err);
+    json_t *note = json_keep(step->arena, json_copy(step->note));
+    json_object_set(note, "exported", wanted);
+    return lake_put_note(step->lake, step->action->name, note, err);
 }
 
 bool step_settle(Step *step, Err *err) {
-    if (step->table->version < 0 || (step->has_work && step->options.dry_run)) return true;
+    if (step->has_work && step->options.dry_run) return true;
+    if (step->table->version < 0) return !step->note || run_exports(step, err);
     if (!step->has_work) {
         if (step_recorded(step, "quarantine") && !step->options.dry_run)
             TRY(quarantine_mirror(step->lake, step->action->name, step->run_id, err));

@@ -171,7 +171,7 @@ def test_an_operation_cannot_appear_to_change_another_table(project, statement):
 def test_functions_from_an_operation_reach_its_dependents(project):
     project.model("fn", "CREATE OR REPLACE MACRO bump(x) AS x + 1", type="operations")
     project.model("t", "SELECT bump(1) AS x", dependencies=["fn"])
-    project.model("v", "SELECT bump(2) AS x", type="view", dependencies=["fn"])
+    project.model("v", "SELECT bump(2) AS y", type="view", dependencies=["fn"])
     project.run()
     project.model("fn", "CREATE OR REPLACE MACRO bump(x) AS x + 10", type="operations")
     project.run()
@@ -188,8 +188,9 @@ def test_pre_and_post_operations_share_the_session(project):
     assert project.run() == {"silver.t": "unchanged"}
 
 
-def test_exports_follow_the_table(project):
-    project.model("t", "SELECT 1 AS x, {'a': 'b,c'} AS s", tarn={"export": ["out/t.csv"]})
+@pytest.mark.parametrize("kind", ["table", "view"])
+def test_exports_follow_the_table(project, kind):
+    project.model("t", "SELECT 1 AS x, {'a': 'b,c'} AS s", type=kind, tarn={"export": ["out/t.csv"]})
     project.run()
     export = project.folder / "out/t.csv"
     assert export.read_text() == 'x,s.a\n1,"b,c"\n'

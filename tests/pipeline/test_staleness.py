@@ -38,7 +38,7 @@ def test_why_and_dry_run_explain_without_building(chain):
     chain.write("data/b.parquet", {"x": [2]})
     lines = chain.tarn("why", "t").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["silver.t", "silver.v", "bronze.raw"]
-    assert "data/b.parquet" in lines[2]
+    assert "1 new file" in lines[2]
     assert built(chain.run("--dry-run")) == {"bronze.raw", "silver.v", "silver.t"}
     assert chain.rows("silver.t") == [(1,)]
 

@@ -1,0 +1,44 @@
+#include "pipeline/exports.h"
+
+#include "base/fs.h"
+#include "base/secret.h"
+#include "engine/duckdb_engine.h"
+#include "ingest/export.h"
+
+const char *exports_due(const Step *step, json_t **wanted) {
+    Arena *a = step->arena;
+    /* A view's note is written anew whenever its rows may have changed. */
+    const char *version =
+        step->table->version >= 0 ? step->table->state.data_id : json_get_text(step->note, "run");
+    *wanted = json_keep(a, json_object());
+    EACH (target, step->action->exports)
+        json_object_set_new(*wanted, secret_redact(a, *target), json_from_text(version));
+    if (!step->action->exports.len) return NULL;
+    if (!json_equal(*wanted, step_recorded(step, "exported"))) return "its exports are out of date";
+    EACH (target, step->action->exports)
+        if (!path_is_url(*target) && !fs_exists(path_join(a, step->project->folder, *target)))
+            return str_fmt(a, "export %s is missing", *target);
+    return NULL;
+}
+
+bool exports_write(Step *step, Err *err) {
+    Arena *a = step->arena;
+    Session *local;
+    Conn *conn;
+    Shape shape;
+    Sql select = sql_fmt(a, "SELECT * FROM %N", step->action->name);
+    TRY(duckdb_session_open(a, lake_db(step->lake), &local, err));
+    if (step->table->version >= 0)
+        TRY(local->ops->bind_table(local, step->action->name, &step->table->relation, false, err));
+    else
+        TRY(lake_bind(step->lake, a, local, select, err));
+    TRY(duckdb_session_prepare(local, select, &conn, err) &&
+        conn_describe(conn, a, select, &shape, err));
+    EACH (target, step->action->exports) {
+        TRY(export_shape(a, conn, &shape,
+                         &(ExportOptions){path_join(a, step->project->folder, *target)}, NULL,
+                         err));
+        step_note(step, "exported %s", *target);
+    }
+    return true;
+}
