@@ -2,10 +2,8 @@
 
 #include "base/embed.h"
 #include "base/os.h"
+#include "project/js_heap.h"
 #include "project/sqlx.h"
-
-#include <quickjs.h>
-#include <stdlib.h>
 
 /* Each file of js/, and the core as "core", as the bytecode of a CommonJS function. */
 extern const Embedded PROJECT_BYTECODE[];
@@ -16,51 +14,15 @@ typedef struct {
     Arena *arena;
     JsRun *run;
     double deadline;
-    bool out_of_time, out_of_memory;
+    JsHeap *heap;
+    bool out_of_time;
 } Host;
-
-/* QuickJS's own limit throws an error that a script can catch; this one also ends the run. */
-static bool may_grow(JSMallocState *s, size_t more) {
-    Host *host = s->opaque;
-    if (more <= MEMORY_LIMIT && s->malloc_size + more <= MEMORY_LIMIT) return true;
-    host->out_of_memory = true;
-    return false;
-}
-
-/* A block starts with its size. */
-enum { HEADER = 16 };
-static size_t *header_of(const void *block) { return (size_t *)((char *)block - HEADER); }
-static size_t block_size(const void *block) { return block ? *header_of(block) : 0; }
-
-static void block_free(JSMallocState *s, void *block) {
-    if (!block) return;
-    s->malloc_size -= block_size(block) + HEADER;
-    free(header_of(block));
-}
-
-static void *block_resize(JSMallocState *s, void *block, size_t size) {
-    size_t old = block ? block_size(block) + HEADER : 0;
-    if (!size) {
-        block_free(s, block);
-        return NULL;
-    }
-    if (size > old && !may_grow(s, size - old)) return NULL;
-    size_t *header = realloc(block ? header_of(block) : NULL, size + HEADER);
-    if (!header) return NULL;
-    *header = size;
-    s->malloc_size += size + HEADER - old;
-    return (char *)header + HEADER;
-}
-
-static void *block_new(JSMallocState *s, size_t size) {
-    return block_resize(s, NULL, MAX(size, 1));
-}
 
 static int should_stop(JSRuntime *runtime, void *opaque) {
     Host *host = opaque;
     (void)runtime;
     host->out_of_time |= os_seconds() > host->deadline;
-    return host->out_of_time || host->out_of_memory || cancel_requested();
+    return host->out_of_time || js_heap_exhausted(host->heap) || cancel_requested();
 }
 
 static const char *text_of(JSContext *js, Arena *a, JSValueConst value) {
@@ -164,11 +126,7 @@ static JSValue call_main(JSContext *js, Host *host) {
                           JS_NewCFunctionMagic(js, call_native, NATIVES[i].name, 2,
                                                JS_CFUNC_generic_magic, (int)i));
     JSValue start = native_embedded(js, host, host->arena, "start", NULL);
-    JSValue result = JS_IsException(start) ? start : JS_Call(js, start, JS_UNDEFINED, 2, arguments);
-    JS_FreeValue(js, start);
-    JS_FreeValue(js, arguments[0]);
-    JS_FreeValue(js, arguments[1]);
-    return result;
+    return JS_IsException(start) ? start : JS_Call(js, start, JS_UNDEFINED, 2, arguments);
 }
 
 static bool fail_exception(JSContext *js, Host *host, Err *err) {
@@ -176,8 +134,6 @@ static bool fail_exception(JSContext *js, Host *host, Err *err) {
     JSValue stack = JS_IsError(js, error) ? JS_GetPropertyStr(js, error, "stack") : JS_UNDEFINED;
     if (JS_IsString(stack)) host->run->stack = text_of(js, host->arena, stack);
     err_set(err, ERR_USAGE, "%s", text_of(js, host->arena, error));
-    JS_FreeValue(js, stack);
-    JS_FreeValue(js, error);
     return false;
 }
 
@@ -185,14 +141,12 @@ static bool read_reply(JSContext *js, Host *host, JSValueConst result, json_t **
     Bytes text;
     text.data = JS_ToCStringLen(js, &text.len, result);
     if (!text.data) return fail_exception(js, host, err);
-    bool ok = json_parse(host->arena, text, "the compiled graph", reply, err);
-    JS_FreeCString(js, text.data);
-    return ok;
+    return json_parse(host->arena, text, "the compiled graph", reply, err);
 }
 
 static bool check_limits(const Host *host, Err *err) {
     TRY(cancel_check(err));
-    if (host->out_of_memory)
+    if (js_heap_exhausted(host->heap))
         return fail(err, ERR_USAGE, "the project's JavaScript needs over its limit of 512 MB");
     if (!host->out_of_time) return true;
     err_set(err, ERR_USAGE, "the project's JavaScript ran for over its limit of %g seconds",
@@ -202,9 +156,10 @@ static bool check_limits(const Host *host, Err *err) {
 }
 
 bool js_run(Arena *a, JsRun *run, json_t **reply, Err *err) {
-    static const JSMallocFunctions ALLOCATOR = {block_new, block_free, block_resize, block_size};
-    Host host = {a, run, os_seconds() + (double)run->timeout_ms / 1000};
-    JSRuntime *runtime = JS_NewRuntime2(&ALLOCATOR, &host);
+    Arena *memory = arena_new();
+    Host host = {a, run, os_seconds() + (double)run->timeout_ms / 1000,
+                 js_heap_new(memory, MEMORY_LIMIT)};
+    JSRuntime *runtime = js_heap_runtime(host.heap);
     JS_SetMaxStackSize(runtime, STACK_LIMIT);
     JS_SetInterruptHandler(runtime, should_stop, &host);
     JSContext *js = JS_NewContext(runtime);
@@ -212,8 +167,7 @@ bool js_run(Arena *a, JsRun *run, json_t **reply, Err *err) {
     JSValue result = call_main(js, &host);
     bool ok = JS_IsException(result) ? fail_exception(js, &host, err)
                                      : read_reply(js, &host, result, reply, err);
-    JS_FreeValue(js, result);
-    JS_FreeContext(js);
-    JS_FreeRuntime(runtime);
-    return check_limits(&host, err) && ok;
+    ok = check_limits(&host, err) && ok;
+    arena_free(memory);
+    return ok;
 }

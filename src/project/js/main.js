@@ -9,6 +9,7 @@ const native = require("native");
 const request = require("request");
 const { core, protos } = require("./bundle");
 const modules = require("./modules");
+const allowForOlderCore = require("./older_cores");
 const { problems, add: addProblem } = require("./problems");
 const { detailsOf } = require("./tracking");
 
@@ -24,17 +25,12 @@ protos.CoreExecutionResponse.encode = (message) => ({ finish: () => message });
 
 function readSettings() {
   if (native.hasFile("dataform.json")) globalThis.dataformJson = modules.load("./dataform.json", ".");
-  let settings = {};
-  if (native.hasFile("workflow_settings.yaml")) {
-    const written = modules.load("./workflow_settings.yaml", ".").asJson;
-    settings = { ...written };
-    if (!written && request.isBigQuery) throw new Error("workflow_settings.yaml is empty");
-  } else if (globalThis.dataformJson) {
-    return settings;
-  }
+  const hasYaml = native.hasFile("workflow_settings.yaml");
+  const settings = { ...(hasYaml && modules.load("./workflow_settings.yaml", ".").asJson) };
+  allowForOlderCore(settings);
   // There is one core here, whichever the project would have installed.
   delete settings.dataformCoreVersion;
-  globalThis.workflowSettingsYaml = { asJson: settings };
+  if (hasYaml || !globalThis.dataformJson) globalThis.workflowSettingsYaml = { asJson: settings };
   return settings;
 }
 
