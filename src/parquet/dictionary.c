@@ -6,7 +6,7 @@
 
 #include <xxhash.h>
 
-enum { MOST_VALUES = 1 << 16, MOST_BYTES = 8 << 20, FEWEST_SLOT_BITS = 8 };
+enum { MOST_VALUES = 1 << 16, MOST_BYTES = 8 << 20, FEWEST_SLOT_BITS = 8, LOOKUPS = 256 };
 
 typedef struct {
     uint64_t head; /* the length and the first four bytes, as in a Text */
@@ -84,26 +84,33 @@ static void repeat_first(uint16_t *ids, size_t count) {
     for (size_t i = 1; i < count; i++) ids[i] = id;
 }
 
-/* Stops at the first value that is not in its own slot, and returns how many were. */
+/* Lists the values that are not in their own slots, and returns how many. With no branch to
+ * mispredict, the lookups overlap. */
 VECTORISED static size_t look_up_numbers(const Dictionary *d, const uint64_t *values, size_t count,
-                                         uint16_t *ids) {
+                                         uint16_t *ids, uint16_t *missed) {
     const uint64_t *known = ITEMS(uint64_t, d->values);
     const uint16_t *slots = ITEMS(uint16_t, d->slots);
     unsigned shift = d->shift;
+    size_t misses = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        uint16_t id = slots[mix(values[i]) >> shift];
-        if (known[id] != values[i]) return i;
-        ids[i] = id;
+        uint64_t value = values[i];
+        uint16_t id = ids[i] = slots[mix(value) >> shift];
+        missed[misses] = (uint16_t)i;
+        misses += known[id] != value;
     }
-    return count;
+    return misses;
 }
 
 bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count, uint16_t *ids) {
     if (!d->count) insert_number(d, values[0], 0);
     size_t varied = is_constant(values, count, sizeof *values) ? 1 : count;
-    for (size_t i = 0; (i += look_up_numbers(d, values + i, varied - i, ids + i)) < varied; i++)
-        TRY(find_number(d, values[i], &ids[i]));
+    uint16_t missed[LOOKUPS];
+    for (size_t at = 0; at < varied; at += LOOKUPS) {
+        size_t misses = look_up_numbers(d, values + at, MIN(varied - at, LOOKUPS), ids + at, missed);
+        for (size_t i = 0; i < misses; i++)
+            TRY(find_number(d, values[at + missed[i]], &ids[at + missed[i]]));
+    }
     if (varied == 1) repeat_first(ids, count);
     return true;
 }

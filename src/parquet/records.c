@@ -6,6 +6,8 @@
 #include "parquet/records.h"
 
 enum { TAG_LONG = 254, TAG_NULL = 255, LARGEST_HEAD = 1 + sizeof(uint64_t) };
+/* Records that are written together, being few enough to stay in the nearest cache. */
+enum { TILE_ROWS = 128 };
 
 /* Values of one column: the row of each, and the record that it belongs to. */
 typedef struct {
@@ -130,7 +132,10 @@ Bytes *records_encode(Arena *a, const Column *columns, size_t width, const uint3
         records[i].data = room + at;
         cursors[i] = room + at + sizeof(uint32_t);
     }
-    for (size_t i = 0; i < width; i++) put_cells(a, &columns[i], cells, cursors);
+    for (size_t at = 0; at < count; at += TILE_ROWS) {
+        Cells tile = {rows + at, cells.records + at, MIN(count - at, TILE_ROWS)};
+        for (size_t i = 0; i < width; i++) put_cells(a, &columns[i], tile, cursors);
+    }
     for (size_t i = 0; i < count; i++) {
         records[i].len = (size_t)(cursors[i] - records[i].data);
         store32(cursors[i] - records[i].len, (uint32_t)records[i].len);
@@ -207,7 +212,7 @@ VECTORISED static Column get_cells(Arena *a, const Type *type, size_t rows, Cell
 Batch records_decode(Arena *a, Schema schema, Bytes *records) {
     const char **cursors = uncleared(a, PIECE_ROWS, sizeof *cursors);
     Batch batch = {NEW_ARRAY(a, Column, schema.len), schema.len};
-    while (records->len && batch.rows < PIECE_ROWS) {
+    while (starts_with_record(*records) && batch.rows < PIECE_ROWS) {
         size_t size = load32(records->data);
         cursors[batch.rows++] = records->data + sizeof(uint32_t);
         *records = (Bytes){records->data + size, records->len - size};

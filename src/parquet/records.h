@@ -10,5 +10,9 @@ enum { RECORD_OVERRUN = 8 };
 /* The records of up to PIECE_ROWS rows, one for each, in `a`. */
 Bytes *records_encode(Arena *a, const Column *columns, size_t width, const uint32_t *rows,
                       size_t count);
-/* Takes up to PIECE_ROWS records from the front of `records`, whose texts the batch borrows. */
+
+static inline bool starts_with_record(Bytes bytes) {
+    return bytes.len >= sizeof(uint32_t) && bytes.len >= load32(bytes.data);
+}
+/* Takes up to PIECE_ROWS whole records from the front of `records`, whose texts the batch borrows. */
 Batch records_decode(Arena *a, Schema schema, Bytes *records);

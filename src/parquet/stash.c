@@ -5,20 +5,20 @@
 #include "base/os.h"
 #include "parquet/records.h"
 
-enum { TRANSFER_BYTES = 1 << 18 };
+enum { BLOCK_BYTES = 504, SLAB_BLOCKS = 512, TRANSFER_BYTES = 1 << 18 };
 
-/* The records that one call added. */
-typedef struct {
-    size_t offset, size;
-    uint32_t next; /* of the same pile, or 0 */
-} Piece;
+/* Small, since every pile has one that is partly empty. Records run on from block to block. */
+typedef struct StashBlock {
+    struct StashBlock *next;
+    char bytes[BLOCK_BYTES];
+} Block;
 
 struct Stash {
     Arena *arena;
-    size_t memory;
+    size_t most_blocks, used_blocks;
     const char *scratch;
-    Buf records, pieces;
-    Buf piles; /* a pointer to each that has had a piece since the last spill */
+    Block *free_blocks;
+    LIST(Pile *) piles;
     File *writer, *reader;
     Buf unwritten;
     int64_t written;
@@ -26,8 +26,37 @@ struct Stash {
 
 Stash *stash_new(Arena *a, size_t memory, const char *scratch) {
     Stash *s = NEW(a, Stash);
-    *s = (Stash){a, memory, str_copy(a, scratch), {a}, {a}, {a}, .unwritten = {a}};
+    *s = (Stash){a, memory / sizeof(Block), .scratch = str_copy(a, scratch), .unwritten = {a}};
     return s;
+}
+
+static void add_block(Stash *s, Pile *pile) {
+    if (!s->free_blocks) {
+        s->free_blocks = NEW_ARRAY(s->arena, Block, SLAB_BLOCKS);
+        for (size_t i = 1; i < SLAB_BLOCKS; i++) s->free_blocks[i - 1].next = &s->free_blocks[i];
+    }
+    Block *block = s->free_blocks;
+    s->free_blocks = block->next;
+    __builtin_prefetch(s->free_blocks);
+    s->used_blocks++;
+    block->next = NULL;
+    *(pile->last ? &pile->last->next : &pile->first) = block;
+    pile->last = block;
+}
+
+void stash_give_back(Stash *s, Pile *taken) {
+    if (!taken->last) return;
+    taken->last->next = s->free_blocks;
+    s->free_blocks = taken->first;
+    s->used_blocks -= (taken->bytes + BLOCK_BYTES - 1) / BLOCK_BYTES;
+    *taken = (Pile){.spilled = taken->spilled};
+}
+
+/* Copies one of a pile's blocks, and returns the next. */
+static const Block *copy_block(Buf *out, const Pile *pile, const Block *block) {
+    __builtin_prefetch(block->next);
+    buf_add(out, block->bytes, block->next ? BLOCK_BYTES : (pile->bytes - 1) % BLOCK_BYTES + 1);
+    return block->next;
 }
 
 static bool open_file(Stash *s, Err *err) {
@@ -47,91 +76,101 @@ static bool write_out(Stash *s, Err *err) {
     return true;
 }
 
-/* Moves pieces from the front of the pile until `out` has grown by `enough`. */
-static void move_pieces(const Stash *s, Pile *pile, Buf *out, size_t enough) {
-    for (size_t start = out->len; pile->first && out->len - start < enough;) {
-        const Piece *piece = &ITEMS(Piece, s->pieces)[pile->first - 1];
-        buf_add(out, s->records.data + piece->offset, piece->size);
-        pile->first = piece->next;
-    }
-}
-
+/* A run is the place of the run before it, and then its bytes. */
 static bool spill_pile(Stash *s, Pile *pile, Err *err) {
-    while (pile->first) {
-        size_t start = s->unwritten.len;
-        buf_add(&s->unwritten, &pile->spilled, sizeof pile->spilled);
-        move_pieces(s, pile, &s->unwritten, TRANSFER_BYTES);
-        pile->spilled =
-            (StashRun){s->written + (int64_t)start, (int64_t)(s->unwritten.len - start)};
+    pile->listed = false;
+    if (!pile->bytes) return true;
+    StashRun run = {s->written + (int64_t)s->unwritten.len, (int64_t)pile->bytes};
+    buf_add(&s->unwritten, &pile->spilled, sizeof pile->spilled);
+    for (const Block *block = pile->first; block;) {
+        block = copy_block(&s->unwritten, pile, block);
         if (s->unwritten.len >= TRANSFER_BYTES) TRY(write_out(s, err));
     }
-    *pile = (Pile){.spilled = pile->spilled};
+    pile->spilled = run;
+    stash_give_back(s, pile);
     return true;
 }
 
 static bool spill(Stash *s, Err *err) {
     if (!s->reader) TRY(open_file(s, err));
-    for (size_t i = 0; i < s->piles.len / sizeof(Pile *); i++)
-        TRY(spill_pile(s, ITEMS(Pile *, s->piles)[i], err));
-    s->records.len = s->pieces.len = s->piles.len = 0;
+    EACH (pile, s->piles) TRY(spill_pile(s, *pile, err));
+    s->piles.len = 0;
     return write_out(s, err);
 }
 
 bool stash_add(Stash *s, Pile *pile, const Bytes *records, size_t count, Err *err) {
-    if (s->records.len + s->pieces.len > s->memory) TRY(spill(s, err));
-    Piece piece = {s->records.len};
-    for (size_t i = 0; i < count; i++) buf_add(&s->records, records[i].data, records[i].len);
-    piece.size = s->records.len - piece.offset;
-    buf_add(&s->pieces, &piece, sizeof piece);
-    uint32_t number = (uint32_t)(s->pieces.len / sizeof piece);
-    if (pile->first) {
-        ITEMS(Piece, s->pieces)[pile->last - 1].next = number;
-    } else {
-        pile->first = number;
-        buf_add(&s->piles, &pile, sizeof pile);
-    }
-    pile->last = number;
+    if (s->used_blocks > s->most_blocks) TRY(spill(s, err));
+    if (!pile->listed) PUSH(s->arena, &s->piles, pile);
+    pile->listed = true;
     pile->rows += count;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t done = 0; done < records[i].len;) {
+            size_t at = pile->bytes % BLOCK_BYTES;
+            size_t size = MIN(records[i].len - done, BLOCK_BYTES - at);
+            if (!at) add_block(s, pile);
+            memcpy(pile->last->bytes + at, records[i].data + done, size);
+            pile->bytes += size;
+            done += size;
+        }
+    }
     return true;
 }
 
-Taken stash_take(Stash *s, Arena *a, Pile *pile) {
-    Taken taken = {pile->spilled, {a}};
-    move_pieces(s, pile, &taken.rest, SIZE_MAX);
-    *pile = (Pile){0};
+Pile stash_take(Pile *pile) {
+    Pile taken = *pile;
+    *pile = (Pile){.listed = pile->listed};
     return taken;
+}
+
+typedef struct {
+    Buf bytes;
+    RecordsFn receive;
+    void *context;
+} Reading;
+
+static bool hand_over(Reading *r, Err *err) {
+    memset(buf_reserve(&r->bytes, RECORD_OVERRUN), 0, RECORD_OVERRUN);
+    Bytes left = {r->bytes.data, r->bytes.len};
+    TRY(r->receive(r->context, &left, err));
+    if (left.len < r->bytes.len) memmove(r->bytes.data, left.data, left.len);
+    r->bytes.len = left.len;
+    return true;
 }
 
 static bool read_exactly(const Stash *s, int64_t offset, void *into, size_t size, Err *err) {
     size_t got;
     TRY(file_read(s->reader, offset, into, size, &got, err));
-    return got == size ||
-           fail(err, ERR_IO, "a scratch file is shorter than what was written to it");
+    return got == size || fail(err, ERR_IO, "a scratch file is shorter than what was written to it");
 }
 
-static bool hand_over(Buf *records, RecordsFn receive, void *context, Err *err) {
-    size_t len = records->len;
-    memset(buf_reserve(records, RECORD_OVERRUN), 0, RECORD_OVERRUN);
-    records->len = 0;
-    return receive(context, (Bytes){records->data, len}, err);
+static bool read_run(const Stash *s, StashRun run, Reading *r, Err *err) {
+    for (int64_t done = 0; done < run.size; done += TRANSFER_BYTES) {
+        size_t size = (size_t)MIN(run.size - done, TRANSFER_BYTES);
+        int64_t offset = run.offset + (int64_t)sizeof run + done;
+        TRY(read_exactly(s, offset, buf_reserve(&r->bytes, size), size, err));
+        r->bytes.len += size;
+        if (r->bytes.len >= TRANSFER_BYTES) TRY(hand_over(r, err));
+    }
+    return true;
 }
 
-bool stash_read(const Stash *s, Taken *taken, RecordsFn receive, void *context, Err *err) {
-    Arena *a = taken->rest.arena;
+static bool read_pile(const Stash *s, const Pile *pile, Reading *r, Err *err) {
     LIST(StashRun) runs = {0};
-    for (StashRun run = taken->spilled; run.size;) {
-        PUSH(a, &runs, run);
+    for (StashRun run = pile->spilled; run.size;) {
+        PUSH(r->bytes.arena, &runs, run);
         TRY(read_exactly(s, run.offset, &run, sizeof run, err));
     }
-    Buf records = {a};
-    while (runs.len) {
-        StashRun run = runs.items[--runs.len];
-        size_t size = (size_t)run.size - sizeof run;
-        TRY(read_exactly(s, run.offset + (int64_t)sizeof run, buf_reserve(&records, size), size,
-                         err));
-        records.len += size;
-        if (records.len >= TRANSFER_BYTES) TRY(hand_over(&records, receive, context, err));
+    while (runs.len) TRY(read_run(s, runs.items[--runs.len], r, err));
+    for (const Block *block = pile->first; block;) {
+        block = copy_block(&r->bytes, pile, block);
+        if (r->bytes.len >= TRANSFER_BYTES) TRY(hand_over(r, err));
     }
-    return hand_over(&records, receive, context, err) &&
-           hand_over(&taken->rest, receive, context, err);
+    return hand_over(r, err);
+}
+
+bool stash_read(const Stash *s, const Pile *taken, RecordsFn receive, void *context, Err *err) {
+    Reading r = {{arena_new()}, receive, context};
+    bool ok = read_pile(s, taken, &r, err);
+    arena_free(r.bytes.arena);
+    return ok;
 }

@@ -12,25 +12,23 @@ typedef struct {
     int64_t offset, size; /* in the scratch file; no run has size 0 */
 } StashRun;
 
-/* Zeroed, it is empty. It must not move while it holds anything. */
+/* Zeroed, it is empty. It must not move while the stash is in use. */
 typedef struct {
-    size_t rows;          /* in memory */
-    uint32_t first, last; /* its pieces in memory, counted from 1 */
-    StashRun spilled;     /* its last run in the file */
+    size_t rows, bytes; /* in memory */
+    struct StashBlock *first, *last;
+    StashRun spilled; /* its last run in the file */
+    bool listed;      /* among the piles that the next spill looks at */
 } Pile;
-
-/* What a pile held. */
-typedef struct {
-    StashRun spilled;
-    Buf rest;
-} Taken;
 
 Stash *stash_new(Arena *a, size_t memory, const char *scratch);
 MUST_USE bool stash_add(Stash *s, Pile *pile, const Bytes *records, size_t count, Err *err);
-static inline bool pile_is_empty(const Pile *pile) { return !pile->rows && !pile->spilled.size; }
-/* Empties the pile. The result lives in `a`. */
-Taken stash_take(Stash *s, Arena *a, Pile *pile);
+static inline bool pile_is_empty(const Pile *pile) { return !pile->bytes && !pile->spilled.size; }
 
-/* Hands over the records, oldest first, many at a time. Any thread may call at any time. */
-typedef bool (*RecordsFn)(void *context, Bytes records, Err *err);
-MUST_USE bool stash_read(const Stash *s, Taken *taken, RecordsFn receive, void *context, Err *err);
+/* Empties the pile into the result, which must be read and then given back. */
+Pile stash_take(Pile *pile);
+/* Hands over the bytes, oldest first. `receive` takes whole records from the front of them, and gets
+ * what it leaves again with the next. Any thread may call at any time. */
+typedef bool (*RecordsFn)(void *context, Bytes *records, Err *err);
+MUST_USE bool stash_read(const Stash *s, const Pile *taken, RecordsFn receive, void *context,
+                         Err *err);
+void stash_give_back(Stash *s, Pile *taken);

@@ -133,13 +133,13 @@ static bool find_partitions(TableWriter *w, Lane *lane, const Batch *batch, Err 
     return ok;
 }
 
-static bool add_records(void *context, Bytes records, Err *err) {
+static bool add_records(void *context, Bytes *records, Err *err) {
     Lane *lane = context;
     TableWriter *w = lane->writer;
     bool ok = true;
-    while (ok && records.len) {
+    while (ok && starts_with_record(*records)) {
         Arena *a = arena_new();
-        Batch batch = records_decode(a, w->partitioning.data, &records);
+        Batch batch = records_decode(a, w->partitioning.data, records);
         ok = cancel_check(err) && table_files_add(w->files, &lane->workspace, lane->unstashing,
                                                   batch.columns, (Pick){NULL, 0, batch.rows}, err);
         arena_free(a);
@@ -149,13 +149,15 @@ static bool add_records(void *context, Bytes records, Err *err) {
 
 static bool unstash(TableWriter *w, Lane *lane, Partition *p, Err *err) {
     lock_take(w->lock);
-    Arena *a = pile_is_empty(&p->pile) ? NULL : arena_new();
-    Taken taken = stash_take(w->stash, a, &p->pile);
+    Pile taken = stash_take(&p->pile);
     lock_release(w->lock);
+    if (pile_is_empty(&taken)) return true;
     lane->unstashing = &p->destination;
-    bool ok = !a || stash_read(w->stash, &taken, add_records, lane, err);
-    arena_free(a);
-    return ok;
+    TRY(stash_read(w->stash, &taken, add_records, lane, err));
+    lock_take(w->lock);
+    stash_give_back(w->stash, &taken);
+    lock_release(w->lock);
+    return true;
 }
 
 /* Empties the slice if it goes into a row group, after any rows that were stashed before it. */
