@@ -6,7 +6,13 @@
 
 #include <xxhash.h>
 
-enum { MOST_VALUES = 1 << 16, MOST_BYTES = 8 << 20, FEWEST_SLOT_BITS = 8, LOOKUPS = 256 };
+enum {
+    MOST_VALUES = 1 << 16,
+    MOST_BYTES = 8 << 20,
+    FEWEST_SLOT_BITS = 7,
+    SMALL_TABLE_SLOTS = 8192,
+    LOOKUPS = 256
+};
 
 typedef struct {
     uint64_t head; /* the length and the first four bytes, as in a Text */
@@ -43,8 +49,8 @@ static void rehash(Dictionary *d, unsigned bits) {
     }
 }
 
-/* Numbers the value that has just been stored. Every collision is a mispredicted branch, so the
- * table is kept very sparse while that is cheap. */
+/* Numbers the value that has just been stored. Collisions are slow, so the table is kept very
+ * sparse while it is small enough for the cache. */
 static uint16_t admit(Dictionary *d, size_t slot) {
     uint16_t id = (uint16_t)d->count++;
     if (!id) {
@@ -52,8 +58,8 @@ static uint16_t admit(Dictionary *d, size_t slot) {
         return id;
     }
     ITEMS(uint16_t, d->slots)[slot] = id;
-    if (d->count * (d->count < 2048 ? 16 : 4) > slot_count(d))
-        rehash(d, 64 - d->shift + (d->count < 4096 ? 2 : 1));
+    bool is_small = slot_count(d) < SMALL_TABLE_SLOTS;
+    if (d->count * (is_small ? 16 : 4) > slot_count(d)) rehash(d, 64 - d->shift + 1 + is_small);
     return id;
 }
 
@@ -107,7 +113,8 @@ bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count,
     size_t varied = is_constant(values, count, sizeof *values) ? 1 : count;
     uint16_t missed[LOOKUPS];
     for (size_t at = 0; at < varied; at += LOOKUPS) {
-        size_t misses = look_up_numbers(d, values + at, MIN(varied - at, LOOKUPS), ids + at, missed);
+        size_t misses =
+            look_up_numbers(d, values + at, MIN(varied - at, LOOKUPS), ids + at, missed);
         for (size_t i = 0; i < misses; i++)
             TRY(find_number(d, values[at + missed[i]], &ids[at + missed[i]]));
     }

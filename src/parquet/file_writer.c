@@ -51,6 +51,9 @@ bool file_writer_new(Arena *a, const FileWriterOptions *options, FileWriter **ou
     FileWriter *w = *out = NEW(a, FileWriter);
     *w = (FileWriter){*options, .lock = lock_new(a), .arena = arena_child(a)};
     arena_defer(a, release, w);
+    if (options->keep_type)
+        w->options.keep_type =
+            arena_copy(a, options->keep_type, options->schema.len * sizeof(bool));
     TRY(layout_new(a, schema_copy(a, options->schema), &w->layout, err));
     w->output = (Output){arena_child(a), options->store, str_copy(a, options->key), w->layout};
     return true;
@@ -183,12 +186,13 @@ static const Type *narrow_leaf(Output *o, size_t leaf) {
     return smallest_integer(bounds);
 }
 
-static bool narrow_integers(Output *o, Err *err) {
+static bool narrow_integers(Output *o, const bool *keep_type, Err *err) {
     Schema schema = schema_copy(o->arena, o->layout->schema);
     size_t leaf = 0;
     EACH (field, schema) {
         size_t leaves = leaf_count(field->type);
-        if (type_is_integer(field->type)) field->type = narrow_leaf(o, leaf);
+        bool kept = keep_type && keep_type[field - schema.items];
+        if (type_is_integer(field->type) && !kept) field->type = narrow_leaf(o, leaf);
         leaf += leaves;
     }
     return layout_new(o->arena, schema, &o->layout, err);
@@ -201,7 +205,7 @@ bool file_writer_finish(FileWriter *w, Arena *a, bool narrow, Schema *written, i
     EACH (encoder, w->encoders) complete &= !(*encoder)->busy;
     assert(complete);
     Output *o = &w->output;
-    if (narrow) TRY(narrow_integers(o, err));
+    if (narrow) TRY(narrow_integers(o, w->options.keep_type, err));
     TRY(output_end(o, err) && upload_finish(o->upload, err));
     *written = schema_copy(a, o->layout->schema);
     *size = o->size;

@@ -14,7 +14,8 @@ typedef struct {
     const char *key;
     Schema schema;
     int threads;
-    bool uncompressed; /* for a scratch file that is read once */
+    bool uncompressed;     /* for a scratch file that is read once */
+    const bool *keep_type; /* for each column, whether `narrow` must leave it alone; may be NULL */
 } FileWriterOptions;
 
 MUST_USE bool file_writer_new(Arena *a, const FileWriterOptions *options, FileWriter **out,

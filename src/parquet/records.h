@@ -14,5 +14,6 @@ Bytes *records_encode(Arena *a, const Column *columns, size_t width, const uint3
 static inline bool starts_with_record(Bytes bytes) {
     return bytes.len >= sizeof(uint32_t) && bytes.len >= load32(bytes.data);
 }
-/* Takes up to PIECE_ROWS whole records from the front of `records`, whose texts the batch borrows. */
+/* Takes up to PIECE_ROWS whole records from the front of `records`, whose texts the batch borrows.
+ */
 Batch records_decode(Arena *a, Schema schema, Bytes *records);

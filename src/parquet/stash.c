@@ -140,7 +140,8 @@ static bool hand_over(Reading *r, Err *err) {
 static bool read_exactly(const Stash *s, int64_t offset, void *into, size_t size, Err *err) {
     size_t got;
     TRY(file_read(s->reader, offset, into, size, &got, err));
-    return got == size || fail(err, ERR_IO, "a scratch file is shorter than what was written to it");
+    return got == size ||
+           fail(err, ERR_IO, "a scratch file is shorter than what was written to it");
 }
 
 static bool read_run(const Stash *s, StashRun run, Reading *r, Err *err) {

@@ -26,8 +26,8 @@ static inline bool pile_is_empty(const Pile *pile) { return !pile->bytes && !pil
 
 /* Empties the pile into the result, which must be read and then given back. */
 Pile stash_take(Pile *pile);
-/* Hands over the bytes, oldest first. `receive` takes whole records from the front of them, and gets
- * what it leaves again with the next. Any thread may call at any time. */
+/* Hands over the bytes, oldest first. `receive` takes whole records from the front of them, and
+ * gets what it leaves again with the next. Any thread may call at any time. */
 typedef bool (*RecordsFn)(void *context, Bytes *records, Err *err);
 MUST_USE bool stash_read(const Stash *s, const Pile *taken, RecordsFn receive, void *context,
                          Err *err);
