@@ -165,7 +165,7 @@ static bool start(Db *db, Err *err) {
     duckdb_connect(db->handle, &first);
     bool ok = execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
     db->drains = drains_register(db->arena, first);
- python_literal_register(first);
+    python_literal_register(first);
     duckdb_disconnect(&first);
     if (ok)
         db->watcher = thread_start(db->arena, watch_for_cancel, db);
