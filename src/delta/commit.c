@@ -40,7 +40,7 @@ static State next_state(Arena *a, const Attempt *t) {
         {new_data ? random_hex(a, 32) : str_copy(a, was->data_id),
          new_epoch ? random_hex(a, 32) : str_copy(a, was->epoch),
          json_keep(a, same_record ? json_incref(was->record) : json_deep_copy(c->record)),
-         !c->record && was->foreign_change},
+         c->record ? c->foreign_change : was->foreign_change},
         shape};
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     bool same_rows; /* files are only rearranged, so the data ID and the epoch stay */
     bool expiry;    /* the removed files hold only rows that have aged out, so the epoch stays */
     json_t *record; /* NULL keeps the last. Long arrays in it are stored in shared chunks. */
+    bool foreign_change; /* `record` does not account for all of the rows */
 } Commit;
 
 /* Publishes version base->version + 1, which `*out` then is; it lives in `a` and borrows nothing

@@ -95,6 +95,14 @@ bool log_has_entries(const LogListing *listing, int64_t first, int64_t last) {
     return first > last || (from && to && to - from == last - first);
 }
 
+int64_t log_oldest_readable(const LogListing *listing, int64_t latest) {
+    if (log_has_entries(listing, 0, latest)) return 0;
+    EACH (checkpoint, listing->checkpoints)
+        if (log_has_entries(listing, checkpoint->version + 1, latest))
+            return MIN(checkpoint->version, latest);
+    return latest;
+}
+
 typedef struct {
     Store *store;
     StrList keys;

@@ -57,6 +57,9 @@ const LogFile *log_newest_up_to(LogFiles files, int64_t version);
 /* Whether every entry from `first` to `last` is there. */
 bool log_has_entries(const LogListing *listing, int64_t first, int64_t last);
 
+/* The first of the unbroken run of versions up to `latest` that can be opened. */
+int64_t log_oldest_readable(const LogListing *listing, int64_t latest);
+
 /* Reads small objects, several at once where each is a request. */
 MUST_USE bool log_read_all(Arena *a, Store *store, StrList keys, Bytes **out, Err *err);
 MUST_USE bool log_parse(Arena *a, int64_t version, Bytes text, LogEntry *out, Err *err);

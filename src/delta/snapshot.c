@@ -74,13 +74,21 @@ bool snapshot_load(Arena *a, Db *db, Store *store, const char *root, int64_t ver
 /* ERR_MISSING if the log does not lead on from `base`. */
 static bool advance(Arena *a, Arena *scratch, const Snapshot *base, const Snapshot **out,
                     Err *err) {
-    LogListing listing;
-    bool holds;
-    TRY(log_list(scratch, log_of(base), base->version, &listing, err));
+    Log log = log_of(base);
+    const char *next_key = log_entry_key(scratch, log, base->version + 1);
+    Bytes next;
+    bool holds,
+        has_next = base->version >= 0 && store_read(log.store, scratch, next_key, &next, err);
+    TRY(base->version < 0 || has_next || err->kind == ERR_MISSING);
+    /* Clean-up goes from old to new, so if this entry is still there, the next never was. */
     TRY(log_still_holds(base, &holds, err));
     *out = base;
-    if (listing.latest == base->version && (holds || !base->log->entry_hash)) return true;
-    if (!holds || !log_has_entries(&listing, base->version + 1, listing.latest))
+    if (holds && !has_next) return true;
+    LogListing listing;
+    TRY(log_list(scratch, log, base->version, &listing, err));
+    if (listing.latest == base->version && !base->log->entry_hash) return true;
+    if (!holds || listing.latest <= base->version ||
+        !log_has_entries(&listing, base->version, listing.latest))
         return fail(err, ERR_MISSING, "the log has moved on");
     Replay *r = replay_from(a, scratch, base);
     *out = r->snapshot;

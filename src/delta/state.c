@@ -96,12 +96,11 @@ bool state_read(Arena *a, Log log, int64_t id, State *out, Err *err) {
     return ok;
 }
 
-bool state_keys(Arena *a, Log log, int64_t id, StrList *keys, Err *err) {
+bool state_chunk_keys(Arena *a, Log log, int64_t id, StrList *keys, Err *err) {
     Arena *scratch = arena_new();
     json_t *head = NULL;
     bool ok = read_head(scratch, log, id, &head, err);
     const json_t *chunks = json_object_get(head, "chunks");
-    PUSH(a, keys, state_key(a, log, id));
     for (size_t i = 0; i < json_array_size(chunks); i++)
         add_chunk_keys(a, log, json_array_get(chunks, i), keys);
     arena_free(scratch);

@@ -21,7 +21,7 @@ const char *state_files_hash(Arena *a, DataFiles files);
 
 /* A state file that is absent is an error, never an empty state. */
 MUST_USE bool state_read(Arena *a, Log log, int64_t id, State *out, Err *err);
-/* Appends the keys of the state file and of its chunks. */
-MUST_USE bool state_keys(Arena *a, Log log, int64_t id, StrList *keys, Err *err);
+/* Appends the keys of the state's chunks. */
+MUST_USE bool state_chunk_keys(Arena *a, Log log, int64_t id, StrList *keys, Err *err);
 /* Makes `state` durable and sets its `chunks`, sharing those in `earlier`, which may be NULL. */
 MUST_USE bool state_write(Arena *a, Log log, State *state, const json_t *earlier, Err *err);

@@ -4,6 +4,18 @@
 #include "base/fault.h"
 #include "base/fs.h"
 #include "base/hash.h"
+#include "base/map.h"
+#include "base/thread.h"
+
+enum { WORTH_EARLY_SYNC = 64 << 10 };
+static const char MADE[] = "made", DURABLE[] = "durable";
+
+typedef struct {
+    Store base;
+    Lock *lock; /* for what follows */
+    Arena *arena;
+    Map folders; /* a path to MADE or DURABLE */
+} LocalStore;
 
 typedef struct {
     Upload base;
@@ -52,13 +64,37 @@ static bool local_list(Store *s, Arena *a, StoreListing what, StoreEntries *out,
     return true;
 }
 
-/* A new folder's name is durable only once the folder above it has been synced. */
-static bool make_durable_folder(Arena *a, const char *folder, Err *err) {
+static const char *folder_mark(LocalStore *s, const char *folder) {
+    lock_take(s->lock);
+    const char *mark = map_get(&s->folders, folder);
+    lock_release(s->lock);
+    return mark;
+}
+
+static void mark_folder(LocalStore *s, const char *folder, const char *mark) {
+    lock_take(s->lock);
+    map_put(s->arena, &s->folders, str_copy(s->arena, folder), mark);
+    lock_release(s->lock);
+}
+
+static bool make_folder(LocalStore *s, Arena *a, const char *folder, Err *err) {
     if (fs_is_folder(folder)) return true;
-    const char *parent = path_folder(a, folder);
-    TRY(make_durable_folder(a, parent, err));
+    TRY(make_folder(s, a, path_folder(a, folder), err));
     FAULT("store.make_folder", err);
-    return fs_make_folders(folder, err) && fs_sync(parent, err);
+    mark_folder(s, folder, MADE);
+    return fs_make_folders(folder, err);
+}
+
+/* A folder's name is durable only once the folder above it has been synced. One inside the store
+ * may have been made a moment ago by another process. */
+static bool settle_folder(LocalStore *s, Arena *a, const char *folder, Err *err) {
+    const char *mark = folder_mark(s, folder), *parent = path_folder(a, folder);
+    if (mark == DURABLE || (!mark && strlen(folder) <= strlen(s->base.location))) return true;
+    TRY(settle_folder(s, a, parent, err));
+    FAULT("store.sync_parent", err);
+    TRY(fs_sync(parent, err));
+    mark_folder(s, folder, DURABLE);
+    return true;
 }
 
 static void remove_aside(void *upload) {
@@ -74,8 +110,12 @@ static bool local_upload(Store *s, Arena *a, const char *key, Upload **out, Err 
     arena_defer(a, remove_aside, u);
     Arena *scratch = arena_new();
     File *file;
-    bool ok = make_durable_folder(scratch, folder, err) &&
-              file_open(scratch, u->aside, FILE_CREATE, &file, err);
+    bool ok = false;
+    for (int attempt = 0; attempt < 2 && !ok; attempt++) { /* vacuum removes empty folders */
+        ok = make_folder((LocalStore *)s, scratch, folder, err) &&
+             file_open(scratch, u->aside, FILE_CREATE, &file, err);
+        if (!ok && err->kind != ERR_MISSING) break;
+    }
     arena_free(scratch);
     return ok;
 }
@@ -87,13 +127,14 @@ static bool local_upload_write(Upload *upload, Arena *scratch, Bytes bytes, Err 
     FAULT("store.write", err);
     TRY(fs_stat(aside, &still_there, err) && file_open(scratch, aside, FILE_APPEND, &file, err));
     TRY(file_write(file, bytes, err));
-    file_start_sync(file);
+    if (bytes.len >= WORTH_EARLY_SYNC) file_start_sync(file);
     return true;
 }
 
 static bool give_name(LocalUpload *u, Arena *scratch, bool replace, Err *err) {
     FAULT("store.sync", err);
     TRY(fs_sync(u->aside, err));
+    TRY(settle_folder((LocalStore *)u->base.store, scratch, path_folder(scratch, u->path), err));
     FAULT("store.name", err);
     TRY((replace ? fs_rename : fs_link)(u->aside, u->path, err));
     FAULT("store.sync_folder", err);
@@ -127,7 +168,7 @@ Store *local_store_new(Arena *a, const char *folder) {
                                  .upload = local_upload,
                                  .upload_write = local_upload_write,
                                  .upload_finish = local_upload_finish};
-    Store *s = NEW(a, Store);
-    *s = (Store){&ops, path_absolute(a, folder)};
-    return s;
+    LocalStore *s = NEW(a, LocalStore);
+    *s = (LocalStore){{&ops, path_absolute(a, folder)}, lock_new(a), arena_child(a)};
+    return &s->base;
 }
