@@ -2,6 +2,7 @@
 
 #include "base/fs.h"
 #include "ingest/drift.h"
+#include "ingest/plugins.h"
 #include "parquet/file_writer.h"
 #include "text/compress.h"
 #include "text/plan.h"
@@ -153,6 +154,24 @@ static bool text_to_parquet(Convert *c, TextFiles files, Err *err) {
            file_writer_finish(c->writer, a, job.narrow, &output->schema, &output->size, err);
 }
 
+static bool has_plugins(const Conversion *asked) {
+    return asked->plugins_before.len || asked->plugins_after.len;
+}
+
+/* Plugins see the rows of all files at once, so those become one shape. */
+static bool apply_plugins(Convert *c, Conn *conn, Pieces *rows, Err *err) {
+    Arena *a = c->arena;
+    const Conversion *asked = c->asked;
+    Format format;
+    TRY(export_format(a, &asked->write, &format, err));
+    if (rows->len > 1) TRY(pieces_store(a, conn, *rows, rows->items, err));
+    rows->len = 1;
+    TRY(plugins_convert(a, conn, asked->plugins_before, asked->plugins_after,
+                        asked->write.narrow && format == FORMAT_PARQUET, rows->items, err));
+    c->done->before = rows->items[0].schema;
+    return true;
+}
+
 static bool through_sql(Convert *c, Err *err) {
     Arena *a = c->arena;
     Conn *conn;
@@ -166,13 +185,15 @@ static bool through_sql(Convert *c, Err *err) {
         shapes[i] = set.inputs[i].shape;
         note_file(c, i, set.inputs[i].bad_rows, set.inputs[i].title_lines);
     }
+    Pieces rows = {shapes, c->files.len};
+    if (has_plugins(c->asked)) TRY(apply_plugins(c, conn, &rows, err));
     ExportOptions write = c->asked->write;
     write.progress = show_rows;
     write.before_publishing = before_publishing;
     write.context = c;
-    if (export_shapes(a, conn, (Shapes){shapes, c->files.len}, &write, &c->done->output, err))
+    if (export_shapes(a, conn, (Shapes){rows.items, rows.len}, &write, &c->done->output, err))
         return true;
-    bool of_the_file = err->kind == ERR_ENGINE && c->files.len == 1;
+    bool of_the_file = err->kind == ERR_ENGINE && c->files.len == 1 && !has_plugins(c->asked);
     return of_the_file ? err_at(err, c->files.items[0].input.name, 0) : false;
 }
 
@@ -193,6 +214,6 @@ bool convert_files(Arena *a, Db *db, const Conversion *conversion, Converted *ou
         if (text.format != FORMAT_PARQUET) PUSH(a, &texts, text);
     }
     bool direct = format == FORMAT_PARQUET && texts.len == c->files.len &&
-                  !str_eq(conversion->write.target, "-");
+                  !str_eq(conversion->write.target, "-") && !has_plugins(conversion);
     return direct ? text_to_parquet(c, texts, err) : through_sql(c, err);
 }

@@ -8,36 +8,6 @@
 
 enum { BLOCK_ROWS = 120 * 1024 };
 
-/* A Parquet file being written by one thread. */
-typedef struct {
-    FileWriter *writer;
-    size_t block, block_rows;
-} Output;
-
-static bool output_open(Arena *a, const char *path, Schema schema, Output *out, Err *err) {
-    FileWriterOptions options = {.schema = schema, .threads = 1};
-    *out = (Output){0};
-    return export_place(a, path, &options.store, &options.key, err) &&
-           file_writer_new(a, &options, &out->writer, err);
-}
-
-static bool output_append(void *context, const Batch *batch, Err *err) {
-    Output *o = context;
-    if (o->block_rows >= BLOCK_ROWS) {
-        TRY(file_writer_end_block(o->writer, o->block++, err));
-        o->block_rows = 0;
-    }
-    o->block_rows += batch->rows;
-    return file_writer_append(o->writer, o->block, batch, err);
-}
-
-static bool output_finish(Arena *a, Output *o, Err *err) {
-    Schema written;
-    int64_t size;
-    return file_writer_end_block(o->writer, o->block, err) &&
-           file_writer_finish(o->writer, a, false, &written, &size, err);
-}
-
 bool pieces_paths(Arena *a, Conn *conn, size_t count, StrList *out, Err *err) {
     const char *folder;
     TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &folder, err));
@@ -48,10 +18,7 @@ bool pieces_paths(Arena *a, Conn *conn, size_t count, StrList *out, Err *err) {
 
 bool pieces_write(Conn *conn, Pieces pieces, const char *path, Err *err) {
     Arena *a = arena_new();
-    Output output;
-    bool ok = output_open(a, path, pieces.items[0].schema, &output, err);
-    EACH (piece, pieces) ok = ok && conn_stream(conn, piece, output_append, &output, err);
-    ok = ok && output_finish(a, &output, err);
+    bool ok = export_shapes(a, conn, (Shapes){pieces.items, pieces.len}, &(ExportOptions){path, FORMAT_PARQUET}, NULL, err);
     arena_free(a);
     return ok;
 }
@@ -67,7 +34,8 @@ typedef struct {
     Schema schema;
     const char *folder;
     int64_t size, room;
-    Output output;
+    FileWriter *writer;
+    size_t block;
     StrList paths;
 } Splitter;
 
@@ -88,27 +56,37 @@ static Column column_from_row(Arena *a, Column column, size_t first, size_t rows
     return column;
 }
 
-static bool append_rows(Output *output, const Batch *batch, size_t first, size_t rows, Err *err) {
+static bool append_rows(Splitter *s, const Batch *batch, size_t first, size_t rows, Err *err) {
     Arena *a = arena_new();
     Batch part = {NEW_ARRAY(a, Column, batch->width), batch->width, rows};
     for (size_t i = 0; i < batch->width; i++)
         part.columns[i] =
             first ? column_from_row(a, batch->columns[i], first, rows) : batch->columns[i];
-    bool ok = output_append(output, &part, err);
+    bool ok = file_writer_append(s->writer, s->block, &part, err);
     arena_free(a);
-    return ok;
+    s->room -= (int64_t)rows;
+    bool is_block_full = s->room && s->size - s->room >= (int64_t)(s->block + 1) * BLOCK_ROWS;
+    return ok && (!is_block_full || file_writer_end_block(s->writer, s->block++, err));
+}
+
+static bool finish_piece(Splitter *s, Err *err) {
+    Schema written;
+    int64_t size;
+    return file_writer_end_block(s->writer, s->block, err) && file_writer_finish(s->writer, s->file, false, &written, &size, err);
 }
 
 static bool start_piece(Splitter *s, Err *err) {
     if (s->file) {
-        TRY(output_finish(s->file, &s->output, err));
+        TRY(finish_piece(s, err));
         arena_free(s->file);
     }
     s->file = arena_new();
     s->room = s->size;
+    s->block = 0;
     const char *path = str_fmt(s->arena, "%s/%zu.parquet", s->folder, s->paths.len);
     PUSH(s->arena, &s->paths, path);
-    return output_open(s->file, path, s->schema, &s->output, err);
+    FileWriterOptions options = {.schema = s->schema, .threads = 1};
+    return export_place(s->file, path, &options.store, &options.key, err) && file_writer_new(s->file, &options, &s->writer, err);
 }
 
 static bool split_batch(void *context, const Batch *batch, Err *err) {
@@ -116,8 +94,7 @@ static bool split_batch(void *context, const Batch *batch, Err *err) {
     for (size_t first = 0, rows; first < batch->rows; first += rows) {
         if (!s->room) TRY(start_piece(s, err));
         rows = MIN(batch->rows - first, (size_t)s->room);
-        s->room -= (int64_t)rows;
-        TRY(append_rows(&s->output, batch, first, rows, err));
+        TRY(append_rows(s, batch, first, rows, err));
     }
     return true;
 }
@@ -126,7 +103,7 @@ bool pieces_split(Arena *a, Conn *conn, const Shape *whole, int64_t rows, Pieces
     Splitter s = {a, .schema = whole->schema, .size = rows};
     TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &s.folder, err));
     bool ok = start_piece(&s, err) && conn_stream(conn, whole, split_batch, &s, err) &&
-              output_finish(s.file, &s.output, err);
+              finish_piece(&s, err);
     arena_free(s.file);
     *out = (Pieces){0};
     EACH (path, s.paths) PUSH(a, out, (Shape){whole->schema, scan_parquet(a, *path)});

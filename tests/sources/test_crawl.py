@@ -63,7 +63,7 @@ def test_nulls_and_conflicts_come_from_every_record(raw):
 
 
 def test_json_schema(raw):
-    schema = json.loads(raw.tarn("crawl", "raw/orders", "--format", "json-schema").stdout)
+    schema = json.loads(raw.tarn("crawl", "raw/orders", "--as", "json-schema").stdout)
     assert schema["required"] == ["id"]
     assert schema["properties"]["room"] == {"type": ["number", "string", "null"]}
     assert schema["properties"]["buyer"]["properties"] == {"Name": {"type": "string"}}
@@ -71,7 +71,7 @@ def test_json_schema(raw):
 
 
 def test_athena_ddl(raw):
-    ddl = raw.tarn("crawl", "raw", "--format", "ddl", "--location", "s3://b/it's").stdout
+    ddl = raw.tarn("crawl", "raw", "--as", "ddl", "--location", "s3://b/it's").stdout
     assert "`items` array<struct<`sku`:string,`price`:double>>" in ddl
     assert "PARTITIONED BY (\n  `day` " in ddl and r"LOCATION 's3://b/it\'s/orders/'" in ddl
     assert "'separatorChar' = ';'" in ddl and "'skip.header.line.count' = '1'" in ddl

@@ -1,0 +1,1 @@
+# The lake is the folder lake/, and the engine is DuckDB: both are the defaults.
