@@ -135,7 +135,7 @@ static bool run(Args *args, Err *err) {
     Compilation found;
     const Project *p;
     bool ok = project_compile(a, &options, &found, &p, err);
-    EACH (notice, found.notices) term_status(STYLE_WARN, "Note", "%s", *notice);
+    EACH (notice, found.notices) term_status(STYLE_DIM, "Notice", "%s", *notice);
     if (!ok) {
         if (json && found.errors.len && found.graph) term_print_json(json_redacted(a, found.graph));
         if (!found.errors.len) return false;
@@ -162,7 +162,7 @@ const Command CMD_COMPILE = {
     .operands = "[DIR]",
     .max_operands = 1,
     .group = GROUP_BUILD,
-    .summary = "Check the project's files, and show its actions and what each depends on",
+    .summary = "check the project's files, and show its actions and what each depends on",
     .example = "tarn compile --dot | dot -Tsvg > graph.svg",
     .options = OPTIONS,
     .run = run,

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_TIMEOUT_MS = 30000, MOST_ERRORS = 100 };
+enum { DEFAULT_TIMEOUT_MS = 30000 };
 
 typedef struct {
     const char *file;
@@ -126,7 +126,7 @@ bool dataform_compile(Loader *l, Compilation *found, json_t **reply, Err *err) {
     const json_t *problem;
     size_t i;
     json_array_foreach (json_object_get(*reply, "problems"), i, problem)
-        if (i < MOST_ERRORS) PUSH(a, &found->errors, problem_error(l, problem));
+        PUSH(a, &found->errors, problem_error(l, problem));
     if (found->errors.len) *err = found->errors.items[0];
     return !found->errors.len;
 }

@@ -1,3 +1,4 @@
+#include "base/fs.h"
 #include "base/sql_lex.h"
 #include "project/loader.h"
 
@@ -188,10 +189,26 @@ static void place(Graph *g, const Action *action) {
     PUSH(g->loader->arena, &g->loader->project->actions, action);
 }
 
+static bool check_exports(Graph *g, Err *err) {
+    Map writers = {0};
+    EACH (action, g->loader->actions) {
+        EACH (path, (*action)->exports) {
+            const char *key =
+                path_absolute(g->arena, path_join(g->arena, g->loader->project->folder, *path));
+            const Action *other = map_get(&writers, key);
+            if (other)
+                return action_fail(*action, err, "\"%s\" and \"%s\" both export to \"%s\"",
+                                   other->label, (*action)->label, *path);
+            map_put(g->arena, &writers, key, *action);
+        }
+    }
+    return true;
+}
+
 static bool finish(Graph *g, Err *err) {
     Loader *l = g->loader;
     for (size_t i = 0; i < l->actions.len; i++) l->actions.items[i]->index = i;
-    TRY(index_names(g, err));
+    TRY(index_names(g, err) && check_exports(g, err));
     if (!l->project->is_bigquery)
         EACH (action, l->actions)
             TRY(check_quarantine_name(g, *action, err) && add_implied(g, *action, err));

@@ -1,9 +1,6 @@
 /* Dataform's compiled graph as actions. */
-#include "base/secret.h"
 #include "project/lines.h"
-#include "project/loader.h"
-
-#include <ctype.h>
+#include "project/model_rules.h"
 
 /* An action of the graph, with what the host noted about it. */
 typedef struct {
@@ -33,13 +30,6 @@ static const char *target_key(const Models *m, const json_t *target) {
 
 static Action *find_target(const Models *m, const json_t *target) {
     return map_get(&m->by_target, target_key(m, target));
-}
-
-static bool is_identifier(const char *text) {
-    if (isdigit((unsigned char)*text)) return false;
-    for (const char *c = text; *c; c++)
-        if (!isalnum((unsigned char)*c) && *c != '_') return false;
-    return *text;
 }
 
 static bool is_blank(const char *text) { return !text || !text[strspn(text, " \t\r\n")]; }
@@ -108,60 +98,6 @@ static void read_incremental(Loader *l, const Model *model) {
             model->action->on_schema_change = (OnSchemaChange)i;
 }
 
-static bool fail_option(const Action *action, Tree *tree, const char *key, const char *why,
-                        const char *hint, Err *err) {
-    Finder place = finder_at(tree, action->file, action->line);
-    finder_seek_key(&place, key);
-    err_set(err, ERR_USAGE, "\"%s\" of %s \"%s\" %s", key, action_kind_name(action->kind),
-            action->label, why);
-    err_hint(err, "%s", hint);
-    return err_at(err, place.file, place.line);
-}
-
-static void pass_over(Models *m, const json_t *object, const char *key, const char *name) {
-    if (json_object_get(object, key) && !strs_has(m->passed_over, name))
-        PUSH(m->loader->arena, &m->passed_over, name);
-}
-
-static bool read_bigquery_options(Models *m, const Model *model, Err *err) {
-    static const char *const WITHOUT_EFFECT[] = {"clusterBy", "labels", "additionalOptions",
-                                                 "requirePartitionFilter",
-                                                 "preserveGovernanceControls"};
-    Loader *l = m->loader;
-    Action *action = model->action;
-    const json_t *options = json_object_get(model->compiled, "bigquery"), *column;
-    const json_t *additional = json_object_get(options, "additionalOptions");
-    const json_t *descriptor = json_object_get(model->compiled, "actionDescriptor");
-    const char *expiry =
-        json_object_get(options, "partitionExpirationDays")        ? "partitionExpirationDays"
-        : json_object_get(additional, "partition_expiration_days") ? "partition_expiration_days"
-                                                                   : NULL;
-    if (expiry && !action->disabled)
-        return fail_option(action, l->tree, expiry, "removes old rows, which only BigQuery does",
-                           "Take it out, and leave the old rows out in the model's SQL.", err);
-    const char *partition = json_get_text(options, "partitionBy");
-    if (partition && !action->partition_by.len) {
-        if (is_identifier(partition) && action->kind != ACTION_VIEW)
-            PUSH(l->arena, &action->partition_by, partition);
-        else if (action->incremental.strategy == STRATEGY_INSERT_OVERWRITE)
-            return fail_option(action, l->tree, "partitionBy",
-                               "decides which rows are replaced, and is not a column",
-                               "Select the expression as a column, and partition by that.", err);
-        else
-            pass_over(m, options, "partitionBy", "partitionBy (unless it is a table's column)");
-    }
-    for (size_t i = 0; i < COUNT(WITHOUT_EFFECT); i++)
-        pass_over(m, options, WITHOUT_EFFECT[i], WITHOUT_EFFECT[i]);
-    pass_over(m, options, "tableFormat", "iceberg");
-    pass_over(m, model->compiled, "materialized", "materialized");
-    pass_over(m, descriptor, "reservation", "reservation");
-    pass_over(m, descriptor, "metadata", "metadata");
-    size_t i;
-    json_array_foreach (json_object_get(descriptor, "columns"), i, column)
-        pass_over(m, column, "bigqueryPolicyTags", "bigqueryPolicyTags");
-    return true;
-}
-
 static bool check_runnable(const Model *model, Err *err) {
     const Action *action = model->action;
     const char *kind = action_kind_name(action->kind);
@@ -200,62 +136,8 @@ static bool add_action(Models *m, Model *model, ActionKind kind, Err *err) {
     if (kind == ACTION_INCREMENTAL) read_incremental(l, model);
     if (l->project->is_bigquery) return true;
     return model_settings_parse(l, model->details, action, err) &&
-           read_bigquery_options(m, model, err) && check_runnable(model, err);
-}
-
-static Check new_check(const Action *table, CheckKind kind, Finder place) {
-    return (Check){.kind = kind,
-                   .min_rows = -1,
-                   .max_rows = -1,
-                   .max_drop = {100, true},
-                   .file = table->file,
-                   .line = place.line};
-}
-
-static Check unique_check(Arena *a, const Action *table, StrList key, Finder place) {
-    Check check = new_check(table, CHECK_UNIQUE, place);
-    bool plain = true;
-    EACH (column, key) plain &= is_identifier(*column);
-    Sql list = sql_trusted(strs_join(a, key, ", "));
-    check.name = str_fmt(a, "uniqueKey(%s)", list.text);
-    if (plain) {
-        check.columns = key;
-    } else {
-        check.kind = CHECK_SQL;
-        check.sql = sql_fmt(
-            a, "SELECT %S, count(*) AS index_row_count FROM this GROUP BY %S HAVING count(*) > 1",
-            list, list);
-    }
-    return check;
-}
-
-/* What Dataform would judge after the table is written is judged before it is published. */
-static void add_built_in(Loader *l, Action *table, const json_t *rules) {
-    Arena *a = l->arena;
-    Finder place = finder_at(l->tree, table->file, table->line);
-    finder_seek_key(&place, "assertions");
-    StrList key = json_get_texts(a, rules, "uniqueKey"),
-            required = json_get_texts(a, rules, "nonNull");
-    StrList conditions = json_get_texts(a, rules, "rowConditions");
-    if (key.len) checks_add(a, &table->checks, unique_check(a, table, key, place));
-    EACH (condition, conditions) {
-        Finder own = place;
-        finder_seek(&own, *condition);
-        Check check = new_check(table, CHECK_EXPECT, own);
-        check.name = secret_redact(a, *condition);
-        check.sql = sql_fmt(a, "coalesce((%S\n), true)", sql_trusted(*condition));
-        checks_add(a, &table->checks, check);
-    }
-    EACH (column, required) {
-        Check check =
-            new_check(table, is_identifier(*column) ? CHECK_NOT_NULL : CHECK_EXPECT, place);
-        check.name = str_fmt(a, "nonNull(%s)", *column);
-        if (check.kind == CHECK_NOT_NULL)
-            PUSH(a, &check.columns, *column);
-        else
-            check.sql = sql_fmt(a, "%S IS NOT NULL", sql_trusted(*column));
-        checks_add(a, &table->checks, check);
-    }
+           bigquery_options_read(l, model->compiled, action, &m->passed_over, err) &&
+           check_runnable(model, err);
 }
 
 static ActionKind table_kind(const json_t *compiled) {
@@ -276,59 +158,13 @@ static bool add_group(Models *m, const json_t *reply, const char *group, ActionK
         if (table) {
             map_put(m->loader->arena, &m->by_target,
                     target_key(m, json_object_get(compiled, "target")), table);
-            if (!json_get_bool(compiled, "disabled")) add_built_in(m->loader, table, rules);
+            if (!json_get_bool(compiled, "disabled"))
+                built_in_assertion_add(m->loader, table, rules);
             continue;
         }
         TRY(add_action(m, &model, kind == ACTION_TABLE ? table_kind(compiled) : kind, err));
         PUSH(m->loader->arena, &m->models, model);
     }
-    return true;
-}
-
-static bool refuse_group(const json_t *reply, const char *group, const char *what, Err *err) {
-    const json_t *compiled;
-    size_t i;
-    json_array_foreach (json_object_get(json_object_get(reply, "graph"), group), i, compiled) {
-        if (json_get_bool(compiled, "disabled")) continue;
-        err_set(err, ERR_USAGE, "%s \"%s\" can run only on Google Cloud", what,
-                target_name(json_object_get(compiled, "target")).name);
-        err_hint(err, "Take it out, or set \"disabled: true\".");
-        return err_at(err, json_get_text(compiled, "fileName"), 0);
-    }
-    return true;
-}
-
-static bool fail_feed(Loader *l, const Action *action, bool new_rows, const char *why,
-                      const char *hint, Err *err) {
-    const char *call = new_rows ? "newRows" : "changedPartitions";
-    Finder place = finder_at(l->tree, action->file, action->line);
-    finder_seek(&place, str_fmt(l->arena, "%s(", call));
-    err_set(err, ERR_USAGE, "%s \"%s\" calls %s(), %s", action_kind_name(action->kind),
-            action->label, call, why);
-    err_hint(err, "%s", hint);
-    return err_at(err, place.file, place.line);
-}
-
-static bool check_feed(Loader *l, const Action *action, bool new_rows, const Action *from,
-                       Err *err) {
-    const Incremental *inc = &action->incremental;
-    if (action->kind != ACTION_INCREMENTAL)
-        return fail_feed(l, action, new_rows, "which only an incremental can do",
-                         "Set type: \"incremental\", or call ref().", err);
-    if (from->kind == ACTION_VIEW || from->kind == ACTION_ASSERTION)
-        return fail_feed(l, action, new_rows, "on a view, which keeps no rows of its own",
-                         "Call it on the table that the view reads.", err);
-    if (new_rows && inc->strategy == STRATEGY_INSERT_OVERWRITE)
-        return fail_feed(
-            l, action, new_rows, "and overwrites partitions, which would lose their earlier rows",
-            "Read changedPartitions() alone, which has every row of those partitions.", err);
-    if (!new_rows && (!action->partition_by.len || inc->unique_key.len))
-        return fail_feed(
-            l, action, new_rows,
-            inc->unique_key.len ? "so it replaces partitions and cannot merge on \"uniqueKey\""
-                                : "but has no partitions to replace",
-            "Partition it by the columns of the table that it reads, with tarn: {partitionBy: [...]} and no \"uniqueKey\".",
-            err);
     return true;
 }
 
@@ -350,7 +186,7 @@ static bool link_model(Models *m, const Model *model, Err *err) {
         if (!from)
             return action_fail(action, err, "\"%s\" reads something that is not a table",
                                action->label);
-        TRY(check_feed(m->loader, action, new_rows, from, err));
+        TRY(feed_check(m->loader, action, new_rows, from, err));
         PUSH(a, &action->feeds,
              (Feed){new_rows ? FEED_NEW_ROWS : FEED_CHANGED_PARTITIONS, from->name,
                     json_get_text(item, "alias")});
@@ -374,6 +210,13 @@ static void add_tests(Models *m, const json_t *reply) {
                          .before = sql_trusted(json_get_text(details, "before"))};
         StrList pre_ops = json_get_texts(a, details, "preOps");
         EACH (sql, pre_ops) PUSH(a, &test.pre_ops, sql_trusted(*sql));
+        const json_t *changed = json_object_get(details, "changed");
+        const Action *upstream = find_target(m, json_object_get(changed, "target"));
+        if (upstream && test.subject) {
+            test.changed = sql_trusted(json_get_text(changed, "sql"));
+            test.changed_by =
+                upstream->partition_by.len ? upstream->partition_by : test.subject->partition_by;
+        }
         if (test.subject) PUSH(a, &m->loader->project->tests, test);
     }
 }
@@ -390,9 +233,7 @@ bool models_load(Loader *l, const json_t *reply, Err *err) {
         add_group(&m, reply, "tables", ACTION_TABLE, err) &&
         add_group(&m, reply, "operations", ACTION_OPERATION, err) &&
         add_group(&m, reply, "assertions", ACTION_ASSERTION, err));
-    if (!l->project->is_bigquery)
-        TRY(refuse_group(reply, "notebooks", "notebook", err) &&
-            refuse_group(reply, "dataPreparations", "data preparation", err));
+    if (!l->project->is_bigquery) TRY(cloud_actions_refuse(json_object_get(reply, "graph"), err));
     EACH (model, m.models) TRY(link_model(&m, model, err));
     add_tests(&m, reply);
     if (m.passed_over.len)

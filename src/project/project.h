@@ -110,6 +110,8 @@ typedef struct {
      * `before`; if that has no text, the test is of the first build. */
     Sql before;
     SqlList pre_ops;
+    Sql changed;        /* the input that it reads as changedPartitions(), if any */
+    StrList changed_by; /* the partition columns of that */
 } UnitTest;
 #define TEST_SELF "table_under_test"
 

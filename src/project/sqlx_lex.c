@@ -29,17 +29,19 @@ static const char *skip_line(const char *at) {
     return at;
 }
 
+static size_t blank_length(const char *at) {
+    if (*at == ' ' || *at == '\t' || *at == '\f' || *at == '\v') return 1;
+    if (!(*at & 0x80)) return 0;
+    if (AT(at, "\u00A0")) return 2;
+    bool is_typographic = AT(at, "\xE2\x80") && (unsigned char)at[2] <= 0x8A;
+    bool is_other = AT(at, "\u2028") || AT(at, "\u2029") || AT(at, "\u202F") || AT(at, "\u205F") ||
+                    AT(at, "\u1680") || AT(at, "\u3000") || AT(at, "\uFEFF");
+    return is_typographic || is_other ? 3 : 0;
+}
+
 static const char *skip_blanks(const char *at) {
-    for (;;) {
-        if (*at == ' ' || *at == '\t' || *at == '\f' || *at == '\v')
-            at++;
-        else if (AT(at, "\u00A0"))
-            at += 2;
-        else if (AT(at, "\uFEFF") || AT(at, "\u3000"))
-            at += 3;
-        else
-            return at;
-    }
+    while (blank_length(at)) at += blank_length(at);
+    return at;
 }
 
 /* These return the end of what starts at `at`, or NULL if no such thing does. */
@@ -63,8 +65,11 @@ static const char *match_js_string(const char *at) {
 
 static const char *match_separator(const char *at) {
     if (!AT(at, "---")) return NULL;
-    at = skip_blanks(at + 3);
-    return at_line_end(at) ? at : NULL;
+    const char *end = NULL;
+    for (at += 3;; at += blank_length(at)) {
+        if (at_line_end(at)) end = at;
+        if (!blank_length(at)) return end;
+    }
 }
 
 static const char *match_input_opener(const char *at) {

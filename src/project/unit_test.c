@@ -61,13 +61,17 @@ static bool settle_columns(Trial *t, Schema before, Schema incoming, StrList *co
 }
 
 /* When a new row replaces an old one. */
-static Sql match_condition(Arena *a, const Action *subject) {
+static Sql match_condition(Arena *a, const UnitTest *test) {
+    const Action *subject = test->subject;
     const Incremental *inc = &subject->incremental;
     if (inc->strategy == STRATEGY_APPEND) return sql_trusted("false");
     bool merges = inc->strategy == STRATEGY_MERGE;
-    StrList columns = merges ? inc->unique_key : subject->partition_by;
+    StrList columns = merges               ? inc->unique_key
+                      : test->changed.text ? test->changed_by
+                                           : subject->partition_by;
     Sql same = sql_trusted(merges ? "=" : "IS NOT DISTINCT FROM");
     SqlList terms = {0};
+    if (!columns.len) PUSH(a, &terms, sql_trusted("true"));
     EACH (column, columns)
         PUSH(a, &terms,
              sql_fmt(a, "DATAFORM_DEST.%I %S DATAFORM_SOURCE.%I", *column, same, *column));
@@ -101,9 +105,11 @@ static bool updated_table(Trial *t, Schema before, Sql *out, Err *err) {
     if (subject->incremental.strategy == STRATEGY_MERGE) TRY(check_keys(t, err));
     *out = sql_fmt(a,
                    "SELECT %C FROM (SELECT * FROM %I AS DATAFORM_DEST WHERE NOT EXISTS ("
-                   "SELECT 1 FROM incoming AS DATAFORM_SOURCE WHERE %S) "
+                   "SELECT 1 FROM %S AS DATAFORM_SOURCE WHERE %S) "
                    "UNION ALL BY NAME SELECT * FROM incoming)",
-                   columns, TEST_SELF, match_condition(a, subject));
+                   columns, TEST_SELF,
+                   t->test->changed.text ? t->test->changed : sql_trusted("incoming"),
+                   match_condition(a, t->test));
     return true;
 }
 

@@ -12,6 +12,7 @@ const CONFIG_KEYS = `type name schema database dataset project description tags 
   materialized filename tarn`.split(/\s+/);
 const TARN_KEYS = /^(checks|trimStrings|dropPrefix|loadedAt|engine|maxRecordsPerFile|export|sampleBy)$/;
 
+const MOST_PROBLEMS = 100;
 const problems = [];
 const seen = new Set();
 
@@ -43,11 +44,26 @@ function unexpectedKey(key) {
   return { ...problem, misspelt: key, known: CONFIG_KEYS };
 }
 
+// The actions with this name, before or after the suffix and prefix are added.
+function actionsNamed({ schema, name }) {
+  return session.actions.filter((action) => {
+    const own = action.getTarget();
+    const isStored = session.finalizeSchema(own.schema) === schema && session.finalizeName(own.name) === name;
+    return isStored || (own.schema === schema && own.name === name);
+  });
+}
+
 function duplicate(json) {
-  const name = nameOf(json);
-  const same = session.actions.filter((action) => nameOf(JSON.stringify(action.getTarget())) === name);
-  const files = same.map((action) => action.getFileName());
-  return { message: `two actions are named "${name}"`, hint: files.length > 1 ? `They are in ${files.join(" and ")}.` : "" };
+  const same = actionsNamed(JSON.parse(json));
+  if (same.length < 2) return { message: `two actions are named "${nameOf(json)}"` };
+  const [first, second] = same.map((action) => state.notesOf(action));
+  const { schema, name } = same[0].getTarget();
+  return {
+    message: `two actions are named "${schema}.${name}"`,
+    hint: `The other is at ${first.file}:${first.line}.`,
+    file: second.file,
+    line: second.line,
+  };
 }
 
 const WORDINGS = [
@@ -86,8 +102,7 @@ function reworded(message) {
 }
 
 function placeOf(file, target) {
-  const named = (action) => action.getTarget().name === target.name && action.getFileName() === file;
-  const action = state.action ?? (target && session.actions.find(named));
+  const action = state.action ?? (target && actionsNamed(target).find((named) => named.getFileName() === file));
   const notes = action ? state.notesOf(action) : {};
   if (notes.file) return { file: notes.file, line: notes.line };
   return { file: file ?? state.loading.at(-1), line: state.sqlxLine };
@@ -95,10 +110,12 @@ function placeOf(file, target) {
 
 // `thrown` is anything that JavaScript can throw. The same error, met twice, is kept once.
 function add(thrown, file, target) {
+  if (problems.length >= MOST_PROBLEMS) return;
   const error = thrown instanceof Error ? thrown : new Error(String(thrown?.message ?? thrown));
-  const problem = { hint: error.hint, text: error.text, ...reworded(String(error.message)) };
-  if (error.place) Object.assign(problem, { file: error.place, line: error.line || 0 });
-  else Object.assign(problem, placeOf(file, target), { stack: error.stack, isSyntax: error instanceof SyntaxError });
+  const place = error.place
+    ? { file: error.place, line: error.line || 0 }
+    : { ...placeOf(file, target), stack: error.stack, isSyntax: error instanceof SyntaxError };
+  const problem = { hint: error.hint, text: error.text, ...place, ...reworded(String(error.message)) };
   const key = `${problem.message}\n${problem.file}`;
   if (!seen.has(key)) problems.push(problem);
   seen.add(key);

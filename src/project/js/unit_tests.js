@@ -49,7 +49,11 @@ function contextFor(test, subject, inputs) {
     ref: input,
     resolve: input,
     newRows: input,
-    changedPartitions: input,
+    changedPartitions(first, ...rest) {
+      const reference = utils.toResolvable(first, rest);
+      state.notesOf(test).changed = { target: storedName(mustFind(reference)), sql: input(reference) };
+      return input(reference);
+    },
     self,
     name: () => storedName(subject).name,
     schema: () => storedName(subject).schema,
