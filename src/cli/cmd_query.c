@@ -1,3 +1,4 @@
+#include "base/calendar.h"
 #include "base/fs.h"
 #include "base/os.h"
 #include "base/value.h"
@@ -134,6 +135,22 @@ static bool choose_output(const Args *args, ExportOptions *output, Err *err) {
     return true;
 }
 
+static bool choose_time(const Args *args, Lake *lake, Err *err) {
+    const char *text = args_text(args, "as-of");
+    int64_t micros, ago_ms;
+    if (!text) return true;
+    if (!lake) return fail(err, ERR_USAGE, "option \"--as-of\" needs a project");
+    if (str_to_duration(text, &ago_ms))
+        micros = os_now() - MIN(ago_ms, os_now() / 1000) * 1000;
+    else if (!calendar_parse(text, &micros))
+        return fail(err, ERR_USAGE,
+                    "option \"--as-of\" takes a time such as 2025-01-31T08:00Z or an age such as "
+                    "2h, not \"%s\"",
+                    text);
+    lake_read_as_of(lake, micros);
+    return true;
+}
+
 static bool query(Args *args, Err *err) {
     Console console = {0};
     Db *db;
@@ -145,6 +162,8 @@ static bool query(Args *args, Err *err) {
         TRY(args_open_db(args, NULL, &db, err));
     }
     Arena *a = args->arena;
+    TRY(choose_time(args, console.lake, err));
+    if (!args->operands.len || strstr(args->operands.items[0], "s3://")) db_expect_s3(db);
     TRY(duckdb_session_open(a, db, &console.session, err));
     if (args->operands.len) return run_script(&console, a, args->operands.items[0], err);
     if (os_is_terminal(0)) return prompt(&console, a, err);
@@ -156,6 +175,7 @@ static const Option OPTIONS[] = {
     {"format", "FORMAT", "table (the default), csv, or json for an object per line"},
     {"json", NULL, "the same as --format json"},
     {"output", "FILE", "write the result as .csv, .jsonl or .parquet", 'o'},
+    {"as-of", "TIME", "read the tables as they were then: 2025-01-31T08:00Z, or 2h ago as 2h"},
     {.include = PROJECT_OPTIONS},
     {.include = LIMIT_OPTIONS},
     {0},

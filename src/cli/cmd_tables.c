@@ -1,6 +1,9 @@
 #include "base/calendar.h"
 #include "cli/command.h"
 #include "cli/term.h"
+#include "pipeline/athena.h"
+
+#include <stdio.h>
 
 static json_t *table_json(Arena *a, const LakeEntry *entry) {
     const Snapshot *table = entry->table;
@@ -49,7 +52,20 @@ static void print_tables(Arena *a, const json_t *tables) {
     grid_print(a, &grid);
 }
 
+static bool print_ddl(Args *args, const char *engine, Err *err) {
+    Lake *lake;
+    const char *ddl;
+    if (!str_eq(engine, "athena"))
+        return fail(err, ERR_USAGE, "option \"--ddl\" takes athena, not \"%s\"", engine);
+    TRY(args_open_lake(args, false, &lake, err) && athena_ddl(args->arena, lake, &ddl, err));
+    fputs(ddl, stdout);
+    if (store_is_local(lake_store(lake)))
+        term_status(STYLE_WARN, "Note", "this lake is a folder, and Athena reads only s3://");
+    return true;
+}
+
 static bool tables(Args *args, Err *err) {
+    if (args_has(args, "ddl")) return print_ddl(args, args_text(args, "ddl"), err);
     Arena *a = args->arena;
     Lake *lake;
     TableNames names;
@@ -77,7 +93,10 @@ static bool tables(Args *args, Err *err) {
 }
 
 static const Option OPTIONS[] = {
-    {.include = PROJECT_OPTIONS}, {"json", NULL, "print them with their columns"}, {0}};
+    {.include = PROJECT_OPTIONS},
+    {"json", NULL, "print them with their columns"},
+    {"ddl", "ENGINE", "print the statements that register them with athena"},
+    {0}};
 
 const Command CMD_TABLES = {"tables",
                             .group = GROUP_LAKE,

@@ -6,6 +6,7 @@
 #include "base/sql_lex.h"
 #include "base/thread.h"
 #include "db/python_literal.h"
+#include "db/s3.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct Db {
     Lock *lock; /* for all that follows */
     duckdb_database handle;
     Drains *drains;
+    S3Access s3;
     Conn *connections;
     int64_t catalogs;
     Thread *watcher;
@@ -58,6 +60,8 @@ Db *db_new(Arena *a, Limits limits) {
     arena_defer(a, close_db, db);
     return db;
 }
+
+void db_expect_s3(Db *db) { db->s3.wanted = true; }
 
 Limits db_limits(const Db *db) { return db->limits; }
 
@@ -144,6 +148,7 @@ static bool open_instance(Db *db, Err *err) {
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
         {"allow_persistent_secrets", "false"},
+        {"allow_unsigned_extensions", "true"}, /* until s3_start */
         /* It would keep a copy of every file read, up to the memory limit. */
         {"enable_external_file_cache", "false"},
     };
@@ -163,7 +168,7 @@ static bool start(Db *db, Err *err) {
     TRY(open_instance(db, err));
     duckdb_connection first;
     duckdb_connect(db->handle, &first);
-    bool ok = execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
+    bool ok = s3_start(&db->s3, first, err) && execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
     db->drains = drains_register(db->arena, first);
     python_literal_register(first);
     duckdb_disconnect(&first);
@@ -201,10 +206,12 @@ bool db_connect(Db *db, Arena *a, Conn **out, Err *err) {
         duckdb_connect(db->handle, &c->handle);
         db->connections = c;
     }
+    bool authorized = ok && s3_authorize(&db->s3, c->handle, err);
     const char *catalog = str_fmt(a, "tarn_%" PRId64, ++db->catalogs);
     lock_release(db->lock);
     TRY(ok);
     open->detach = sql_fmt(a, "USE memory; DETACH %I", catalog).text;
     arena_defer(a, disconnect, open);
+    TRY(authorized);
     return conn_execute(c, sql_fmt(a, "ATTACH ':memory:' AS %I; USE %I", catalog, catalog), err);
 }

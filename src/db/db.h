@@ -18,6 +18,8 @@ typedef struct {
 
 /* Cheap: DuckDB itself starts with the first connection. Time zone is UTC. */
 Db *db_new(Arena *a, Limits limits);
+/* Lets SQL name s3:// although no store on S3 has been opened. Call before the first connection. */
+void db_expect_s3(Db *db);
 /* With the defaults filled in. */
 Limits db_limits(const Db *db);
 /* How many jobs may run side by side, and the memory that each one's writer may take. DuckDB has

@@ -2,6 +2,7 @@
 
 #include "base/fs.h"
 #include "base/thread.h"
+#include "delta/history.h"
 
 #define NOTES_FOLDER "_tarn/notes"
 
@@ -15,6 +16,8 @@ struct Lake {
     Store *store;
     const Project *project;
     Lake *deferred;
+    bool in_past;
+    int64_t as_of;
     Lock *lock; /* for what follows; never held during I/O */
     Arena *arena;
     Map pins; /* by SCHEMA/NAME */
@@ -49,9 +52,33 @@ static bool open_at(Arena *a, Db *db, const Project *project, const char *locati
     return true;
 }
 
+static bool names_s3(const Action *action) {
+    const Incremental *inc = &action->incremental;
+    const SqlList lists[] = {{(Sql[]){action->query, inc->query}, 2},
+                             action->pre_ops,
+                             action->post_ops,
+                             action->statements,
+                             inc->pre_ops,
+                             inc->post_ops};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        EACH (sql, lists[i])
+            if (sql->text && strstr(sql->text, "s3://")) return true;
+    EACH (check, action->checks)
+        if (check->definition && strstr(check->definition, "s3://")) return true;
+    return false;
+}
+
 bool lake_open(Arena *a, Db *db, const Project *project, Lake **out, Err *err) {
+    EACH (action, project->actions)
+        if (names_s3(*action)) db_expect_s3(db);
     TRY(open_at(a, db, project, project->env.lake, out, err));
     return !project->defer || open_at(a, db, project, project->defer->lake, &(*out)->deferred, err);
+}
+
+void lake_read_as_of(Lake *lake, int64_t micros) {
+    lake->in_past = true;
+    lake->as_of = micros;
+    if (lake->deferred) lake_read_as_of(lake->deferred, micros);
 }
 
 Store *lake_store(const Lake *lake) { return lake->store; }
@@ -127,6 +154,7 @@ bool lake_refresh(Lake *lake, TableName name, const Snapshot **out, Err *err) {
     bool ok = before ? snapshot_refresh(holder, lake->db, before, out, err)
                      : snapshot_load(holder, lake->db, lake->store, root_of(holder, name),
                                      VERSION_LATEST, out, err);
+    if (ok && lake->in_past) ok = snapshot_as_of(holder, lake->db, *out, lake->as_of, out, err);
     if (ok && (*out)->version < 0) ok = read_note(lake, name, err);
     if (ok && *out != before)
         lake_pin(lake, name, *out, holder);

@@ -20,6 +20,8 @@ typedef struct {
 } LakeEntry;
 
 MUST_USE bool lake_open(Arena *a, Db *db, const Project *project, Lake **out, Err *err);
+/* Before any table is asked for: makes "latest" mean the version that was so at that time. */
+void lake_read_as_of(Lake *lake, int64_t micros);
 Store *lake_store(const Lake *lake);
 Db *lake_db(const Lake *lake);
 const Project *lake_project(const Lake *lake);

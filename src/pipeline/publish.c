@@ -7,6 +7,7 @@
 #include "pipeline/fingerprint.h"
 #include "pipeline/judge.h"
 #include "pipeline/quarantine.h"
+#include "pipeline/upkeep.h"
 
 enum { SMALL_FILE = 4 << 20, MANY_SMALL_FILES = 48, MOST_REBASES = 50 };
 
@@ -124,6 +125,17 @@ static bool commit(Change *c, const Commit *actions, Err *err) {
     return true;
 }
 
+/* The rows are published whatever becomes of this. */
+static void look_after(Step *step) {
+    Err err;
+    LakeEntry now;
+    if (!upkeep_after_commit(step->lake, step->action, step->run_id, &err))
+        step_log(step, "upkeep is put off: %s", err.msg);
+    if (lake_get(step->lake, step->action->name, &now, &err) &&
+        now.table->state.record == step->table->state.record)
+        step->table = now.table;
+}
+
 bool change_publish(Change *c, Err *err) {
     Step *step = c->step;
     const Action *action = step->action;
@@ -146,8 +158,10 @@ bool change_publish(Change *c, Err *err) {
     }
     if (step->note) TRY(lake_put_note(step->lake, action->name, NULL, err));
     step->note = NULL;
-    return !c->quarantine.relation.schema.len ||
-           quarantine_mirror(step->lake, action->name, step->run_id, err);
+    TRY(!c->quarantine.relation.schema.len ||
+        quarantine_mirror(step->lake, action->name, step->run_id, err));
+    if (!c->replaces) look_after(step);
+    return true;
 }
 
 bool change_commit_record(Change *c, Err *err) {
