@@ -83,6 +83,12 @@ static bool refuse_empty(const Convert *c, Err *err) {
     return c->files.len == 1 ? err_at(err, c->files.items[0].input.name, 0) : false;
 }
 
+static const bool *stated_columns(Arena *a, Schema schema, const ReadOptions *options) {
+    bool *stated = NEW_ARRAY(a, bool, schema.len);
+    for (size_t i = 0; i < schema.len; i++) stated[i] = stated_type(options, schema.items[i].name);
+    return stated;
+}
+
 static void end_attempt(void *context) { arena_free(((Convert *)context)->attempt); }
 
 static bool start(void *context, Schema schema, Err *err) {
@@ -90,6 +96,7 @@ static bool start(void *context, Schema schema, Err *err) {
     end_attempt(c);
     c->attempt = arena_new();
     c->parquet.schema = schema;
+    c->parquet.keep_type = stated_columns(c->attempt, schema, &c->asked->read);
     return file_writer_new(c->attempt, &c->parquet, &c->writer, err);
 }
 
@@ -188,6 +195,7 @@ static bool through_sql(Convert *c, Err *err) {
     Pieces rows = {shapes, c->files.len};
     if (has_plugins(c->asked)) TRY(apply_plugins(c, conn, &rows, err));
     ExportOptions write = c->asked->write;
+    write.keep_type = stated_columns(a, shapes[0].schema, &c->asked->read);
     write.progress = show_rows;
     write.before_publishing = before_publishing;
     write.context = c;

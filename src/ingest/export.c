@@ -125,7 +125,8 @@ static bool write_parquet(Arena *a, Conn *conn, Shapes shapes, Export *e, Err *e
         TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &folder, err));
         target = path_join(a, folder, "out.parquet");
     }
-    FileWriterOptions file = {.schema = e->done.schema, .threads = 1};
+    FileWriterOptions file = {
+        .schema = e->done.schema, .threads = 1, .keep_type = e->options->keep_type};
     TRY(export_place(a, target, &file.store, &file.key, err));
     TRY(file_writer_new(a, &file, &e->writer, err));
     EACH (shape, shapes) TRY(conn_stream(conn, shape, receive_parquet, e, err));

@@ -9,9 +9,10 @@
 typedef struct {
     /* A path, s3://bucket/key, or "-" for standard output. Text is compressed under .gz or .zst. */
     const char *target;
-    Format format;        /* FORMAT_AUTO: from the extension, and CSV on standard output */
-    bool narrow;          /* Parquet: declare the smallest integer types that hold the values */
-    bool for_spreadsheet; /* CSV: keep text that starts like a formula from being run */
+    Format format;         /* FORMAT_AUTO: from the extension, and CSV on standard output */
+    bool narrow;           /* Parquet: declare the smallest integer types that hold the values */
+    const bool *keep_type; /* for each column, whether `narrow` leaves it alone; may be NULL */
+    bool for_spreadsheet;  /* CSV: keep text that starts like a formula from being run */
     void (*progress)(void *context, int64_t rows); /* may be NULL */
     /* Has the last word on whether the file appears; may be NULL. */
     bool (*before_publishing)(void *context, Err *err);

@@ -6,6 +6,7 @@
 #include "text/numbers.h"
 
 enum { STOP, TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST_, SET, MAP, STRUCT };
+enum { TIME = 7, TIMESTAMP = 8 }; /* among logical types */
 enum { TAIL_BYTES = 8, MOST_NESTING = 32 };
 
 typedef struct {
@@ -78,8 +79,8 @@ static void replace(Thrift *t, const char *from, const char *to, Bytes with) {
     t->copied = to;
 }
 
-/* A TimestampType. */
-static void read_timestamp(Thrift *t, Footer *footer) {
+/* A TimestampType, or a TimeType, which has the same members and is revealed as the other. */
+static void read_time(Thrift *t, Member kind, Footer *footer) {
     enum { IS_UTC = 1, UNIT = 2, NANOS = 3 };
     const char *utc = NULL;
     bool nanos = false;
@@ -91,6 +92,9 @@ static void read_timestamp(Thrift *t, Footer *footer) {
             nanos |= unit.id == NANOS;
     }
     footer->has_nanoseconds |= nanos;
+    if (nanos && kind.id == TIME)
+        replace(t, kind.start, kind.start + 1,
+                (Bytes){&(char){(char)(TIMESTAMP << 4 | STRUCT)}, 1});
     if (nanos && utc) replace(t, utc, utc + 1, (Bytes){&(char){(char)((*utc & 0xf0) | FALSE)}, 1});
 }
 
@@ -102,7 +106,7 @@ static void read_element(Thrift *t, Footer *footer) {
         NAME = 4,
         PRECISION = 8,
         LOGICAL = 10,
-        TIMESTAMP = 8,
+
         INT96 = 3
     };
     Bytes name = bytes_of("");
@@ -127,7 +131,8 @@ static void read_element(Thrift *t, Footer *footer) {
                 footer->wide_decimal = str_slice(t->edited.arena, name.data, name.len);
         } else if (m.id == LOGICAL && m.type == STRUCT) {
             for (Member kind = {0}; next_member(t, &kind);)
-                kind.id == TIMESTAMP ? read_timestamp(t, footer) : skip(t, kind.type, 0);
+                kind.id == TIMESTAMP || kind.id == TIME ? read_time(t, kind, footer)
+                                                        : skip(t, kind.type, 0);
         } else {
             skip(t, m.type, 0);
         }

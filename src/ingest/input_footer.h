@@ -1,5 +1,6 @@
-/* input_footer.h: what DuckDB would lose from a Parquet file without saying so. It cuts INT96 and
- * UTC timestamps to microseconds, and reads decimals of over 38 digits as doubles. */
+/* input_footer.h: what DuckDB would lose from a Parquet file without saying so. It cuts times of
+ * day, INT96 and UTC timestamps to microseconds, and reads decimals of over 38 digits as doubles.
+ */
 #pragma once
 
 #include "base/str.h"
@@ -8,7 +9,8 @@ typedef struct {
     bool has_nanoseconds;
     const char *wide_decimal; /* the name of one, or NULL */
     /* If DuckDB would cut timestamps: a footer under which it does not, where UTC ones have no
-     * zone and INT96 ones are blobs; and where the file's own footer starts. */
+     * zone, INT96 ones are blobs and times fall on a day; and where the file's own footer starts.
+     */
     Bytes revealing;
     int64_t data_size;
 } Footer;

@@ -84,19 +84,23 @@ static bool drops_nanoseconds(const Parquet *p, size_t column) {
 static bool fine_time_value(const Parquet *p, size_t column, Sql *value, Err *err) {
     Arena *a = p->arena;
     const Field *field = &p->plain.schema.items[column];
-    Sql revealed = sql_fmt(a, "revealed.%I", field->name);
-    TypeKind kind = p->revealed.schema.items[column].type->kind;
-    if (drops_nanoseconds(p, column) && !type_is_nested(field->type))
+    TypeKind revealed = p->revealed.schema.items[column].type->kind;
+    bool is_time_of_day = field->type->kind == TYPE_TEXT;
+    if (drops_nanoseconds(p, column) && !type_is_nested(field->type)) {
         *value = sql_fmt(a, "CAST(%S AS %T)", *value, field->type);
-    else if (kind == TYPE_TIMESTAMP)
-        *value = sql_fmt(a, "CAST(%S AS VARCHAR) || %L", revealed,
+        return true;
+    }
+    if (revealed == TYPE_TIMESTAMP) {
+        *value = sql_fmt(a, "substr(CAST(revealed.%I AS VARCHAR), %D) || %L", field->name,
+                         (int64_t)(is_time_of_day ? sizeof "1970-01-01 " : 1),
                          field->type->kind == TYPE_TIMESTAMPTZ ? "+00" : "");
-    else
-        err_set(err, ERR_INPUT, "column \"%s\" has nanoseconds, which a table cannot hold",
-                field->name);
-    if (kind == TYPE_BLOB)
+        return true;
+    }
+    err_set(err, ERR_INPUT, "column \"%s\" has nanoseconds, which a table cannot hold",
+            field->name);
+    if (revealed == TYPE_BLOB)
         err_hint(err, "To drop them, set columns: {\"%s\": timestamp}.", field->name);
-    return kind == TYPE_TIMESTAMP || (kind == TYPE_BLOB && drops_nanoseconds(p, column));
+    return false;
 }
 
 static bool keep_fine_times(Parquet *p, Shape *out, Err *err) {

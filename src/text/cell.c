@@ -74,7 +74,7 @@ static bool read_number(Reading *r) {
     TRY(r->is_dot || r->is_comma);
     const Number *n = r->is_dot ? &r->dot : &r->comma;
     Seen mark = mark_of(r);
-    if (n->leading_zero || (mark == SEEN_DOT_GROUPS && like_address(r->word)))
+    if (n->leading_zero || n->in_brackets || (mark == SEEN_DOT_GROUPS && like_address(r->word)))
         return (r->seen = SEEN_TEXT);
     r->seen = mark | size_of(n, r);
     if (mark & SEEN_EITHER_MARK) r->seen |= size_of(&r->comma, r);

@@ -80,6 +80,11 @@ typedef struct {
     double special; /* under SEEN_INFINITE; JSON's NaN too */
 } Reading;
 
+/* Noted even in a text column, where it shows a conflict of types. */
+static inline Seen literal_family(Cell cell) {
+    return *cell.data == 't' || *cell.data == 'f' ? SEEN_BOOL : SEEN_NUMBER;
+}
+
 /* Whether the cell is null in a column of any type. */
 bool cell_is_null(Cell cell, const ReadOptions *options);
 void cell_read(Cell cell, const ReadOptions *options, Reading *out);

@@ -134,7 +134,7 @@ static Likeness likeness(const Sample *s, size_t top) {
 
 /* Rows are titles only if what follows them is surely a header: a doubt must not drop data. */
 static size_t count_titles(const Sample *s, HeaderOption header) {
-    bool has_wider = false;
+    bool has_wider = false, all_comments = true;
     size_t top = 0;
     for (; top < s->rows.len; top++) {
         const Row *row = &s->rows.items[top];
@@ -145,13 +145,14 @@ static size_t count_titles(const Sample *s, HeaderOption header) {
         bool is_sparse =
             row->filled * 2 <= most_filled || (before_gap && row->filled < most_filled);
         if (row->width == s->width && !is_sparse) break;
+        all_comments &= str_starts(row->text.data, "# ");
         has_wider |= row->width > s->width && row->filled >= s->width;
     }
     if (!top || top == s->rows.len || header == HEADER_NO) return 0;
-    bool after_blank = s->rows.items[top].after_blank;
+    bool set_apart = s->rows.items[top].after_blank || (all_comments && !has_wider);
     Likeness like = likeness(s, top);
     if (like == LIKE_HEADER && !has_wider) return top;
-    return like != LIKE_DATA && after_blank && top + 1 < s->rows.len ? top : 0;
+    return like != LIKE_DATA && set_apart && top + 1 < s->rows.len ? top : 0;
 }
 
 static Sample try_dialect(Arena *a, Bytes head, CsvDialect dialect, const ReadOptions *options) {
@@ -175,20 +176,31 @@ static Sample try_dialect(Arena *a, Bytes head, CsvDialect dialect, const ReadOp
     return s;
 }
 
-/* As in "id, name": only if the first row and those below agree on it. */
+/* As in "id, name": only if the first row says so, and those below agree. */
 static bool is_spaced(const Sample *s) {
-    if (s->dialect.sep == ' ' || s->first >= s->rows.len) return false;
-    for (const Row *row = s->rows.items + s->first; row < s->rows.items + s->rows.len; row++)
-        for (size_t i = 1; i < row->width; i++)
-            TRY(!row->cells[i].len ||
-                (row->cells[i].kind == CELL_BARE && *row->cells[i].data == ' '));
-    return s->rows.items[s->first].filled > 1;
+    size_t spaced = 0;
+    for (size_t r = s->first; r < s->rows.len && s->dialect.sep != ' '; r++) {
+        const Row *row = &s->rows.items[r];
+        for (size_t i = 1; i < row->width; i++) {
+            if (!row->cells[i].len || row->cells[i].kind == CELL_QUOTED) continue;
+            TRY(*row->cells[i].data == ' ');
+            spaced++;
+        }
+        TRY(spaced);
+    }
+    return spaced;
 }
 
-/* Text in one column has few of any separator. A table under a title has one on every line. */
+/* Text in one column has few of any separator, but a table under a title has one on every line. */
 static bool hides_table(const Sample *s) {
-    return s->width > 1 && s->rows.len > 2 && s->rows.items[0].width == 1 &&
-           s->rows.items[1].typed == 0 && rows_of_width(s, s->width) * 10 >= (s->rows.len - 1) * 9;
+    size_t top = 0, rows = 0;
+    while (top < s->rows.len && s->rows.items[top].width == 1) top++;
+    for (size_t r = top; r < s->rows.len; r++) {
+        const Row *row = &s->rows.items[r];
+        bool is_value = kind_of((Cell){row->text.data, (uint32_t)row->text.len}) != SEEN_TEXT;
+        rows += row->width == s->width && !is_value; /* 3,75 is one number */
+    }
+    return s->width > 1 && rows >= 2 && rows * 10 >= (s->rows.len - top) * 8;
 }
 
 static Sample choose_dialect(Arena *a, Bytes head, const ReadOptions *options, char sep) {

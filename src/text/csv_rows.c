@@ -4,6 +4,8 @@
 #include "text/bounds.h"
 #include "text/utf8.h"
 
+#include <strings.h>
+
 enum { WINDOW_BYTES = 96 << 10 };
 
 typedef struct {
@@ -133,6 +135,23 @@ static const char *width_fault(const Csv *c, size_t first, size_t fields) {
                    str_plural(a, (int64_t)named, "column"));
 }
 
+/* A spreadsheet's last row, which as data would double every sum. */
+static bool is_total(Csv *c, Bytes row, size_t first) {
+    static const char *const words[] = {"total", "totals", "total:", "grand total"};
+    const Work *w = c->work;
+    const char *after = row.data + row.len, *end = w->block->text.data + w->block->text.len;
+    const char blank[] = {'\n', '\r', ' ', '\t', c->layout->dialect.sep, 0};
+    if (!w->block->id.ends_file || !c->layout->header.len || (w->plan && w->plan->is_fixed))
+        return false;
+    Cell label = csv_unquote(w->batch_arena, &c->tokens, c->layout->dialect,
+                             csv_raw_field(&c->tokens, c->text, first));
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (label.len == strlen(words[i]) && strncasecmp(label.data, words[i], label.len) == 0)
+            return after + strspn(after, blank) >= end &&
+                   !stated_type(w->options, c->nodes[0]->name);
+    return false;
+}
+
 /* NULL if the row is well formed. */
 static const char *row_fault(Csv *c, Bytes row, size_t first, size_t fields) {
     if (has_flaw(c, row))
@@ -140,6 +159,11 @@ static const char *row_fault(Csv *c, Bytes row, size_t first, size_t fields) {
     if (c->work->has_bad_bytes && utf8_valid_len(row) < row.len) return NOT_UTF8;
     if (c->extra)
         return str_fmt(c->work->batch_arena, "column \"%s\" is not in the table", c->extra);
+    if (is_total(c, row, first))
+        return str_fmt(
+            c->work->batch_arena,
+            "the last row looks like a total; to load it as data, set columns: {\"%s\": text}",
+            c->nodes[0]->name);
     return fields == c->layout->names.len ? NULL : width_fault(c, first, fields);
 }
 
@@ -155,7 +179,10 @@ static bool read_window(Csv *c, Err *err) {
         const char *fault = row_fault(c, row, t->rows[r] + 1, t->rows[r + 1] - t->rows[r]);
         if (fault) {
             /* So that a fault in an earlier row is reported first. */
-            if (!c->work->options->quarantine_bad_rows) TRY(convert_batch(c, err));
+            if (!c->work->options->quarantine_bad_rows) {
+                fault = str_copy(c->work->arena, fault);
+                TRY(convert_batch(c, err));
+            }
             TRY(work_bad_row(c->work, row, fault, err));
             continue;
         }

@@ -157,7 +157,9 @@ static bool open_file(Cutter *c, Buf *text, Err *err) {
     TRY(fill_head(c, text, err));
     if (str_starts(text->data, "\xef\xbb\xbf")) drop(c, text, BOM_BYTES);
     /* UTF-16 with no mark is valid UTF-8, of a kind. */
-    if (!c->job->fixed && memchr(text->data, 0, MIN(text->len, BINARY_TEST_BYTES)))
+    size_t first_line;
+    line_len((Bytes){text->data, MIN(text->len, BINARY_TEST_BYTES)}, &first_line);
+    if (!c->job->fixed && memchr(text->data, 0, first_line))
         return fail_encoding(file_name(c), 1, err);
     TRY(skip_lines(c, text, err) && find_layout(c, text, err));
     c->block_bytes = choose_block_bytes(c, padded(text));
@@ -184,7 +186,10 @@ static size_t cut(Cutter *c, Arena *a, Bytes text, bool is_all, Block *block) {
 static bool cut_block(Cutter *c, Arena *a, Buf *text, Block *block, Err *err) {
     for (size_t size = c->block_bytes;; size = MIN(size * 2, MOST_RECORD_BYTES + 2)) {
         TRY(fill(c, text, size + 1, err));
-        block->id.ends_file = c->ended && text->len <= size + 1;
+        /* Blank lines at the end make no block, so that the last row is in the last one. */
+        const char blank[] = {'\n', '\r', ' ', '\t', c->layout->csv.dialect.sep, 0};
+        block->id.ends_file =
+            c->ended && (text->len <= size || size + strspn(text->data + size, blank) == text->len);
         Bytes window = {text->data, block->id.ends_file ? text->len : size};
         block->text = (Bytes){text->data, cut(c, a, window, block->id.ends_file, block)};
         if (block->text.len || block->id.ends_file) break;

@@ -70,7 +70,11 @@ static bool take_power(Scan *s, Number *n, int *power) {
 bool number_parse(Bytes text, char mark, Number *n) {
     Scan s = {text.data, text.data + text.len};
     *n = (Number){0};
-    n->negative = take(&s, "-") || take(&s, "\u2212");
+    if (text.len > 1 && (s.end[-1] == '-' || (s.end[-1] == ')' && take(&s, "(")))) {
+        s.end--;
+        n->in_brackets = true;
+    }
+    n->negative = n->in_brackets || take(&s, "-") || take(&s, "\u2212");
     n->plus = !n->negative && take(&s, "+");
     bool zero_first = s.at < s.end && *s.at == '0';
     int first = take_digits(&s, n), decimals = 0, power = 0;

@@ -12,8 +12,9 @@ typedef struct {
     int exponent;
     int whole, scale; /* digits before and after the point, were it written out */
     bool negative, plus, leading_zero, has_point, has_power;
-    bool bare_power; /* as in 12E3: no point, and no sign after the E */
-    char group;      /* between thousands: ',', '.', ' ', '\'' for the unmistakable ones, or 0 */
+    bool in_brackets; /* or with a minus after it: negative to an accountant, but not to all */
+    bool bare_power;  /* as in 12E3: no point, and no sign after the E */
+    char group;       /* between thousands: ',', '.', ' ', '\'' for the unmistakable ones, or 0 */
 } Number;
 
 extern const double POWERS_OF_TEN[23];

@@ -143,6 +143,7 @@ bool prove_slowly(Work *w, Node *node, size_t row, Cell cell) {
     bool settled = is_text ? target->is_firm || node->tally.seen & SEEN_TEXT
                            : !slot && node->tally.seen & SEEN_TEXT && !w->options->columns.len;
     if (!settled) cell_read(cell, w->options, &r);
+    if (settled && cell.kind == CELL_LITERAL) r.seen |= literal_family(cell);
     observe(w, node, cell, &r);
     if (!slot) return true;
     bool keeps_words = slot->kind == TYPE_TEXT || (is_text && cell.len);

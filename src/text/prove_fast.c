@@ -202,7 +202,8 @@ bool prove_cell(Work *w, Node *node, size_t row, Cell cell) {
     if (w->options->nulls.len && cell_is_null(cell, w->options)) return true;
     bool done;
     if (slot->kind == TYPE_TEXT) {
-        done = fast_text(&(Known){node->tally.seen, .values = slot->values}, row, cell);
+        done = fast_text(&(Known){node->tally.seen, .values = slot->values}, row, cell) &&
+               (cell.kind != CELL_LITERAL || node->tally.seen & literal_family(cell));
     } else {
         Known known = known_of(node, slot, cell.kind);
         done = (cell.kind != CELL_STRING || slot->kind >= TYPE_DATE) &&

@@ -1,0 +1,95 @@
+import gzip
+import json
+import os
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from support.reading import refusal
+
+NESTED = '{"id":1,"o":{"s":"","t":{"u":"a,\\"b"}},"l":[1,2]}\n{"id":2,"o":null,"l":null}\n'
+
+
+def test_narrowing_loses_nothing_and_is_reported(folder):
+    folder.write(
+        "in.csv", "tiny,mid,big,half,tenth,kept\n1,40000,5000000000,0.5,0.1,1\n-128,1,1,2.25,0.5,2\n"
+    )
+    done = folder.tarn("convert", "in.csv", "-o", "out.parquet", "--json", "--columns", "kept=bigint")
+    report = json.loads(done.stdout)
+    assert [c["after"] for c in report["columns"]] == [
+        "TINYINT",
+        "INTEGER",
+        "BIGINT",
+        "FLOAT",
+        "DOUBLE",
+        "BIGINT",
+    ]
+    assert [c["before"] for c in report["columns"]] == ["BIGINT"] * 3 + ["DOUBLE"] * 2 + ["BIGINT"]
+    assert (report["rows"], report["bytes_after"]) == (2, (folder.folder / "out.parquet").stat().st_size)
+    table = pq.read_table(folder.folder / "out.parquet")
+    assert table.schema.types == [pa.int8(), pa.int32(), pa.int64(), pa.float32(), pa.float64(), pa.int64()]
+    assert list(table.to_pylist()[1].values()) == [-128, 1, 1, 2.25, 0.5, 2]
+
+
+def test_a_late_value_undoes_narrowing(folder):
+    folder.write("in.csv", "id,v\n" + "1,0.5\n" * 200_000 + "70000,0.1\n")
+    folder.tarn("convert", "in.csv", "-o", "out.parquet")
+    assert pq.read_table(folder.folder / "out.parquet").slice(200_000).to_pylist() == [
+        {"id": 70000, "v": 0.1}
+    ]
+
+
+def test_csv_flattens_and_keeps_null_apart_from_empty(folder):
+    out = folder.tarn("convert", "-", "-o", "-", input=NESTED).stdout
+    assert out == 'id,o.s,o.t.u,l\n1,"","a,""b","[1,2]"\n2,,,\n'
+
+
+def test_formulas_are_kept_unless_for_a_spreadsheet(folder):
+    text = "s,n\n=1+1,-5\n"
+    assert folder.tarn("convert", "-", "-o", "-", input=text).stdout == text
+    assert folder.tarn("convert", "-", "-o", "-", "--spreadsheet", input=text).stdout == 's,n\n"\'=1+1",-5\n'
+
+
+@pytest.mark.parametrize("middle", ["m.parquet", "m.jsonl.zst", "m.ndjson"])
+def test_json_round_trip(folder, middle):
+    folder.write("in.jsonl", NESTED)
+    folder.tarn("convert", "in.jsonl", "-o", middle)
+    assert folder.tarn("convert", middle, "-o", "-", "--to", "json").stdout == NESTED
+
+
+def test_order_is_kept_across_files_and_formats(folder):
+    folder.write("in/1.csv", "n\n" + "".join(f"{i}\n" for i in range(300_000)))
+    folder.write("in/2.parquet", {"n": list(range(300_000, 500_000))})
+    folder.write("in/3.jsonl", '{"n": 500000}\n')
+    folder.tarn("convert", "in", "-o", "out.tsv.gz")
+    assert gzip.decompress((folder.folder / "out.tsv.gz").read_bytes()).split()[1:] == [
+        b"%d" % i for i in range(500_001)
+    ]
+    folder.tarn("convert", "in", "-o", "out.parquet")
+    assert pq.read_table(folder.folder / "out.parquet")["n"].to_pylist() == list(range(500_001))
+
+
+@pytest.mark.parametrize("output", ["out.parquet", "out.csv"])
+def test_a_failure_leaves_the_old_output(folder, output):
+    folder.write("in.csv", "a,b\n" + "1,2\n" * 800_000 + "3\n")
+    folder.write(output, b"old")
+    assert "in.csv:800002" in folder.tarn("convert", "in.csv", "-o", output, status=1).stderr
+    folder.write("in.csv", "a,b\n1,2\n")
+    folder.tarn("convert", "in.csv", "-o", output, status=1, fault="fail:store.write:1")
+    assert sorted(os.listdir(folder.folder)) == ["in.csv", output]
+    assert (folder.folder / output).read_bytes() == b"old"
+
+
+def test_an_input_is_never_overwritten(folder):
+    folder.write("data/in.csv", "a\n01\n")
+    (folder.folder / "link").symlink_to("data")
+    for args in (["data/in.csv", "-o", "./data/in.csv"], ["data", "-o", "link/in.csv"]):
+        assert "also an input" in folder.tarn("convert", *args, status=2).stderr
+
+
+def test_usage(folder):
+    folder.write("in.csv", "a\n1\n")
+    assert "-o FILE" in folder.tarn("convert", "in.csv", status=2).stderr
+    assert ".parquet" in folder.tarn("convert", "in.csv", "-o", "out.xlsx", status=2).stderr
+    assert "absent.csv" in refusal(folder, {}, "absent.csv", status=2)

@@ -1,0 +1,114 @@
+import math
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from support import SHARED
+from support.reading import read, refusal
+
+SAMPLES = SHARED / "data/parquet-testing"
+REFUSED = {
+    "byte_stream_split_extended.gzip": "BYTE_STREAM_SPLIT",
+    "hadoop_lz4_compressed": "LZ4",
+    "hadoop_lz4_compressed_larger": "LZ4",
+    "non_hadoop_lz4_compressed": "LZ4",
+    "int96_from_spark": 'column "a"',
+    "map_no_value": "MAP_KEY_VALUE",
+}
+
+
+def parquet(table, **options):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table(table), sink, **options)
+    return {"in.parquet": sink.getvalue().to_pybytes()}
+
+
+def test_odd_types_keep_their_values(folder):
+    columns = {
+        "u8": pa.array([255], pa.uint8()),
+        "u64": pa.array([2**64 - 1], pa.uint64()),
+        "clock": [time(1, 2, 3, 4)],
+        "fine_clock": pa.array([1_000_000_001], pa.time64("ns")),
+        "ns": pa.array([1000], pa.timestamp("ns")),
+        "ns_utc": pa.array([1000], pa.timestamp("ns", "UTC")),
+        "fine": pa.array([1001], pa.timestamp("ns")),
+        "fine_utc": pa.array([-1], pa.timestamp("ns", "UTC")),
+    }
+    micro = datetime(1970, 1, 1, microsecond=1)
+    assert list(read(folder, parquet(columns)).to_pylist()[0].values()) == [
+        *(255, 2**64 - 1, "01:02:03.000004", "00:00:01.000000001", micro, micro.replace(tzinfo=UTC)),
+        *("1970-01-01 00:00:00.000001001", "1969-12-31 23:59:59.999999999+00"),
+    ]
+
+
+def test_int96(folder):
+    def stamps(nanos):
+        return parquet(
+            {"t": pa.array([86_399 * 10**9 + nanos], pa.timestamp("ns"))},
+            use_deprecated_int96_timestamps=True,
+        )
+
+    expected = [datetime(1970, 1, 1, 23, 59, 59, 1)]
+    assert read(folder, stamps(1000))["t"].to_pylist() == expected
+    assert 'column "t" has nanoseconds' in refusal(folder, stamps(1008))
+    assert read(folder, stamps(1008), "--columns", "t=timestamp")["t"].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (pa.array([[{"t": 1}]], pa.list_(pa.struct({"t": pa.timestamp("ns", "UTC")}))), "nanoseconds"),
+        (pa.array([Decimal(10**45 + 1)], pa.decimal256(50)), "over 38 digits"),
+    ],
+)
+def test_what_a_table_cannot_hold_is_refused(folder, values, words):
+    message = refusal(folder, parquet({"v": values}))
+    assert 'in.parquet: column "v"' in message and words in message
+
+
+def test_a_truncated_file(folder):
+    assert "truncated" in refusal(folder, {"in.parquet": parquet({"a": [1]})["in.parquet"][:-5]})
+
+
+def test_stated_types_are_proved(folder):
+    files = parquet({"whole": [1.0, None], "part": [1.0, 2.5], "s": ["1", "2.5"]})
+    assert read(folder, files, "--columns", "whole=integer")["whole"].to_pylist() == [1, None]
+    assert 'cannot hold "2.5"' in refusal(folder, files, "--columns", "part=integer")
+    assert 'cannot hold "2.5"' in refusal(folder, files, "--columns", "s=integer")
+
+
+def test_hive_folders(folder):
+    folder.write("t/day=2024-05-01/shop=08/n=1/id=9/zone=a%2Fb/x.parquet", {"id": [1]})
+    folder.write("t/day=2024-05-02/shop=8/n=__HIVE_DEFAULT_PARTITION__/id=9/zone=/x.csv", "id\n2\n")
+    assert read(folder, {}, "t").to_pylist() == [
+        {"id": 1, "day": date(2024, 5, 1), "shop": "08", "n": 1, "zone": "a/b"},
+        {"id": 2, "day": date(2024, 5, 2), "shop": "8", "n": None, "zone": ""},
+    ]
+
+
+def comparable(value):
+    if isinstance(value, dict):
+        return {key: comparable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [comparable(item) for item in value]
+    return "NaN" if isinstance(value, float) and math.isnan(value) else value
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the files of apache/parquet-testing")
+def test_apache_samples_match_pyarrow_or_are_refused(folder):
+    for path in sorted(SAMPLES.glob("*.parquet")):
+        if path.stem in REFUSED:
+            assert REFUSED[path.stem] in refusal(folder, {}, path)
+            continue
+        found, expected = read(folder, {}, path), pq.read_table(path)
+        assert found.column_names == expected.column_names, path.name
+        for name in expected.column_names:
+            try:
+                values = expected[name].to_pylist()
+            except OverflowError:  # Python's years end at 9999.
+                assert found[name].cast(expected[name].type) == expected[name], path.name
+            else:
+                assert comparable(found[name].to_pylist()) == comparable(values), path.name
