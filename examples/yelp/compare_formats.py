@@ -34,7 +34,11 @@ def names_in(format: str) -> dict[str, str]:
     """CSV has dotted names in place of nested fields, and JSON text in place of lists."""
     is_flat = format == "csv"
     names = {table: f"'out/{table}.{format}'" for table in ("businesses", "reviews", "users")}
-    for name, path in {"wifi": "WiFi", "price": "RestaurantsPriceRange2", "parking_lot": "BusinessParking.lot"}.items():
+    for name, path in {
+        "wifi": "WiFi",
+        "price": "RestaurantsPriceRange2",
+        "parking_lot": "BusinessParking.lot",
+    }.items():
         names[name] = f'"attributes.{path}"' if is_flat else f"attributes.{path}"
     for name, item in {"categories": "VARCHAR", "days_open": "VARCHAR", "elite": "BIGINT"}.items():
         names[name] = f"CAST(CAST({name} AS JSON) AS {item}[])" if is_flat else name
@@ -54,7 +58,10 @@ def measure(sql: str) -> tuple[float, int, list[str]]:
 
 
 def show(title: str, figures: list[tuple[float, int]]) -> None:
-    print(f"{title:24}" + "".join(f"{seconds * 1000:9,.0f} ms{size / 1000:11,.0f} kB" for seconds, size in figures))
+    print(
+        f"{title:24}"
+        + "".join(f"{seconds * 1000:9,.0f} ms{size / 1000:11,.0f} kB" for seconds, size in figures)
+    )
 
 
 def main() -> None:
@@ -68,7 +75,10 @@ def main() -> None:
         rows.append([(seconds, max(size - overhead, 0)) for seconds, size, _ in results])
         show(title, rows[-1])
     columns = zip(*rows, strict=True)
-    show("total", [(sum(seconds for seconds, _ in column), sum(size for _, size in column)) for column in columns])
+    show(
+        "total",
+        [(sum(seconds for seconds, _ in column), sum(size for _, size in column)) for column in columns],
+    )
 
 
 if __name__ == "__main__":

@@ -44,12 +44,18 @@ def attributes() -> dict[str, str]:
     for name, flags in DICTS.items():
         pairs = [f"{literal(flag)}: {chance.choice([True, False, False, None])}" for flag in flags]
         values[name] = "{" + ", ".join(pairs) + "}"
-    return {name: value if chance.random() < 0.9 else "None" for name, value in values.items() if chance.random() < 0.7}
+    return {
+        name: value if chance.random() < 0.9 else "None"
+        for name, value in values.items()
+        if chance.random() < 0.7
+    }
 
 
 def business(id: str, number: int) -> dict[str, Any]:
     city, state, latitude, longitude = chance.choice(CITIES)
-    hours = {day: f"{chance.randint(6, 11)}:0-{chance.randint(17, 23)}:30" for day in DAYS if chance.random() < 0.8}
+    hours = {
+        day: f"{chance.randint(6, 11)}:0-{chance.randint(17, 23)}:30" for day in DAYS if chance.random() < 0.8
+    }
     return {
         "business_id": id,
         "name": f"Sample Business {number}",
@@ -63,7 +69,9 @@ def business(id: str, number: int) -> dict[str, Any]:
         "review_count": chance.randint(5, 400),
         "is_open": int(chance.random() < 0.8),
         "attributes": attributes() if chance.random() < 0.9 else None,
-        "categories": ", ".join(chance.sample(CATEGORIES, chance.randint(1, 3))) if chance.random() < 0.95 else None,
+        "categories": ", ".join(chance.sample(CATEGORIES, chance.randint(1, 3)))
+        if chance.random() < 0.95
+        else None,
         "hours": hours if chance.random() < 0.85 else None,
     }
 

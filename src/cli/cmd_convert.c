@@ -9,7 +9,8 @@ static const Option OPTIONS[] = {
     {"to", "FORMAT", "write parquet, csv or json, whatever the output's extension"},
     {"no-narrow", NULL, "keep 64-bit numbers in Parquet, even where smaller ones would do"},
     {"spreadsheet", NULL, "in CSV, put ' before text that a spreadsheet would run as a formula"},
-    {"before", "PLUGIN,...", "run plugins/NAME.sql or plugins/NAME.py on the rows as they were read"},
+    {"before", "PLUGIN,...",
+     "run plugins/NAME.sql or plugins/NAME.py on the rows as they were read"},
     {"after", "PLUGIN,...", "the same, after narrowing"},
     {"json", NULL, "report as JSON, on standard output"},
     {.include = READ_OPTIONS},
@@ -97,7 +98,9 @@ static bool run(Args *args, Err *err) {
     if (convert_has_configs(args)) return convert_configs(args, err);
     Arena *a = args->arena;
     double started = os_seconds(), last_shown = started;
-    Conversion conversion = {args->operands, .plugins_before = args_list(args, "before"), .plugins_after = args_list(args, "after"), .progress = show_progress, .context = &last_shown};
+    Conversion conversion = {args->operands, .plugins_before = args_list(args, "before"),
+                             .plugins_after = args_list(args, "after"), .progress = show_progress,
+                             .context = &last_shown};
     Db *db;
     Converted done;
     TRY(args_read_options(args, &conversion.read, err) &&

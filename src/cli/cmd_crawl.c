@@ -10,18 +10,26 @@ static const char *remark_on(Arena *a, const CrawlField *f) {
     StrList remarks = {0};
     double share = f->count ? 100.0 * (double)f->nulls / (double)f->count : 0;
     if (f->nulls)
-        PUSH(a, &remarks, f->nulls == f->count ? "always null" : share < 0.1 ? "<0.1% null" : str_fmt(a, "%.3g%% null", MIN(share, 99.9)));
-    if (f->partitions) PUSH(a, &remarks, str_fmt(a, "partition, %s", str_plural(a, f->partitions, "value")));
-    if (f->conflict.len) PUSH(a, &remarks, str_fmt(a, "conflict: %s", strs_join(a, f->conflict, " and ")));
+        PUSH(a, &remarks,
+             f->nulls == f->count ? "always null"
+             : share < 0.1        ? "<0.1% null"
+                                  : str_fmt(a, "%.3g%% null", MIN(share, 99.9)));
+    if (f->partitions)
+        PUSH(a, &remarks, str_fmt(a, "partition, %s", str_plural(a, f->partitions, "value")));
+    if (f->conflict.len)
+        PUSH(a, &remarks, str_fmt(a, "conflict: %s", strs_join(a, f->conflict, " and ")));
     return strs_join(a, remarks, "; ");
 }
 
 static void add_branches(Arena *a, Grid *grid, CrawlFields fields, const char *indent) {
-    static const char *const nested[] = {[TYPE_LIST] = "LIST", [TYPE_STRUCT] = "STRUCT", [TYPE_MAP] = "MAP"};
+    static const char *const nested[] = {
+        [TYPE_LIST] = "LIST", [TYPE_STRUCT] = "STRUCT", [TYPE_MAP] = "MAP"};
     EACH (f, fields) {
         bool is_last = f == &fields.items[fields.len - 1];
         const char *cells[] = {str_fmt(a, "%s%s %s", indent, is_last ? "└─" : "├─", f->name),
-                               type_is_nested(f->type) ? nested[f->type->kind] : type_name(a, f->type), remark_on(a, f)};
+                               type_is_nested(f->type) ? nested[f->type->kind]
+                                                       : type_name(a, f->type),
+                               remark_on(a, f)};
         PUSH(a, &grid->rows, (const char **)arena_copy(a, cells, sizeof cells));
         add_branches(a, grid, f->fields, str_fmt(a, "%s%s", indent, is_last ? "   " : "│  "));
     }
@@ -31,26 +39,32 @@ static void print_tree(Arena *a, const CrawlTable *t) {
     const char *heads[] = {"column", "type", "notes"};
     Grid grid = {{heads, COUNT(heads)}};
     add_branches(a, &grid, t->fields, "");
-    printf("%s: %s in %s (%s, %s) from %s%s\n", t->name, str_plural(a, t->rows, "row"), str_plural(a, (int64_t)t->files.len, "file"),
-           t->format, str_size(a, t->size), text_printable(a, t->from.items[0]), t->from.len > 1 ? " and others" : "");
+    printf("%s: %s in %s (%s, %s) from %s%s\n", t->name, str_plural(a, t->rows, "row"),
+           str_plural(a, (int64_t)t->files.len, "file"), t->format, str_size(a, t->size),
+           text_printable(a, t->from.items[0]), t->from.len > 1 ? " and others" : "");
     printf("%s\n", grid_text(a, &grid, 0));
 }
 
 static void print_ddl(const Args *args, const CrawlTable *t, size_t tables) {
     Arena *a = args->arena;
-    const char *given = args_text(args, "location"), *root = path_absolute(a, args->operands.items[0]);
+    const char *given = args_text(args, "location"),
+               *root = path_absolute(a, args->operands.items[0]);
     const char *below = path_relative(root, t->folder);
-    const char *location = t->files.items[0].origin == ORIGIN_HTTP ? t->files.items[0].input.name : t->folder;
+    const char *location =
+        t->files.items[0].origin == ORIGIN_HTTP ? t->files.items[0].input.name : t->folder;
     if (given) location = below == t->folder ? given : path_join(a, given, below);
     printf("%s%s", crawl_athena(a, t, location), tables > 1 ? "\n" : "");
     if (t->from.len > 1 || !str_eq(path_absolute(a, t->from.items[0]), t->folder))
-        term_status(STYLE_WARN, "Note", "Athena reads a whole folder, so the files of %s need one of their own", t->name);
+        term_status(STYLE_WARN, "Note",
+                    "Athena reads a whole folder, so the files of %s need one of their own",
+                    t->name);
 }
 
 static void print_json_schemas(CrawlTables tables) {
     json_t *all = json_object();
     EACH (t, tables) json_object_set_new(all, t->name, crawl_json_schema(t));
-    term_print_json(tables.len == 1 ? json_incref(json_object_get(all, tables.items[0].name)) : json_incref(all));
+    term_print_json(tables.len == 1 ? json_incref(json_object_get(all, tables.items[0].name))
+                                    : json_incref(all));
     json_decref(all);
 }
 
@@ -75,10 +89,12 @@ static bool compare(const Args *args, CrawlTables tables, Err *err) {
     StrList lines;
     if (!crawl_compare(a, table, glue, &lines, err)) return err_at(err, path, 0);
     if (args_has(args, "json"))
-        term_print_json(json_pack("{ss so}", "table", table->name, "differences", json_from_texts(lines)));
+        term_print_json(
+            json_pack("{ss so}", "table", table->name, "differences", json_from_texts(lines)));
     else
         EACH (line, lines) puts(text_printable(a, *line));
-    term_status(lines.len ? STYLE_WARN : STYLE_GOOD, "Compared", "%s: %s", table->name, str_plural(a, (int64_t)lines.len, "difference"));
+    term_status(lines.len ? STYLE_WARN : STYLE_GOOD, "Compared", "%s: %s", table->name,
+                str_plural(a, (int64_t)lines.len, "difference"));
     return true;
 }
 
@@ -89,11 +105,16 @@ static const char *options_text(const Args *args, const ReadOptions *options) {
     for (const Option *option = READ_OPTIONS; option->name; option++) {
         const char *flag = option->name, *given = args_text(args, flag);
         if (!given) continue;
-        for (const char *at = flag; *at; at++) buf_char(&out, (char)(*at == '-' ? toupper(*++at) : *at));
-        json_t *value = json_keep(a, str_eq(flag, "nulls") ? json_from_texts(options->nulls) : str_eq(flag, "columns") ? json_object() : json_from_text(given));
+        for (const char *at = flag; *at; at++)
+            buf_char(&out, (char)(*at == '-' ? toupper(*++at) : *at));
+        json_t *value = json_keep(a, str_eq(flag, "nulls")     ? json_from_texts(options->nulls)
+                                     : str_eq(flag, "columns") ? json_object()
+                                                               : json_from_text(given));
         if (json_is_object(value))
-            EACH (field, options->columns) json_object_set_new(value, field->name, json_string(type_name(a, field->type)));
-        bool is_plain = *given && !given[strspn(given, "abcdefghijklmnopqrstuvwxyz0123456789")] && json_is_string(value);
+            EACH (field, options->columns)
+                json_object_set_new(value, field->name, json_string(type_name(a, field->type)));
+        bool is_plain = *given && !given[strspn(given, "abcdefghijklmnopqrstuvwxyz0123456789")] &&
+                        json_is_string(value);
         buf_fmt(&out, ": %s\n", is_plain ? given : json_text(a, value));
     }
     return buf_text(&out);
@@ -111,7 +132,8 @@ static const char *source_text(Arena *a, const CrawlTable *t, const char *option
 }
 
 static bool write_sources(Arena *a, CrawlTables tables, const char *options, Err *err) {
-    bool is_project = fs_exists("tarn.yaml") || fs_exists("workflow_settings.yaml") || fs_exists("dataform.json");
+    bool is_project =
+        fs_exists("tarn.yaml") || fs_exists("workflow_settings.yaml") || fs_exists("dataform.json");
     if (!is_project) TRY(fs_write("tarn.yaml", bytes_of(""), err));
     EACH (t, tables) {
         const char *path = str_fmt(a, "sources/%s.yaml", t->name);
@@ -139,15 +161,17 @@ static bool print_tables(const Args *args, const char *output, CrawlTables table
 static bool run_crawl(Args *args, Err *err) {
     Arena *a = args->arena;
     const char *output = args_has(args, "as") ? args_text(args, "as") : "tree";
-    
+
     if (!str_eq(output, "tree") && !str_eq(output, "json-schema") && !str_eq(output, "ddl"))
-        return fail(err, ERR_USAGE, "option \"--as\" takes tree, json-schema or ddl, not \"%s\"", output);
-    
+        return fail(err, ERR_USAGE, "option \"--as\" takes tree, json-schema or ddl, not \"%s\"",
+                    output);
+
     ReadOptions options;
     Db *db;
     CrawlTables all, readable = {0};
     TRY(args_read_options(args, &options, err));
-    TRY(args_open_db(args, NULL, &db, err) && crawl(a, db, args->operands.items[0], &options, &all, err));
+    TRY(args_open_db(args, NULL, &db, err) &&
+        crawl(a, db, args->operands.items[0], &options, &all, err));
     json_t *report = json_keep(a, json_array());
     int64_t failed = 0;
     EACH (t, all) {
@@ -155,13 +179,15 @@ static bool run_crawl(Args *args, Err *err) {
         if (t->fields.len) PUSH(a, &readable, *t);
         failed += t->problem != NULL;
     }
-    if (args_has(args, "json") && !args_has(args, "compare") && str_eq(output, "tree")) term_print_json(json_pack("{sO}", "tables", report));
+    if (args_has(args, "json") && !args_has(args, "compare") && str_eq(output, "tree"))
+        term_print_json(json_pack("{sO}", "tables", report));
     TRY(print_tables(args, output, readable, err));
     fflush(stdout);
     if (args_has(args, "write")) TRY(write_sources(a, readable, options_text(args, &options), err));
     EACH (t, all)
         if (t->problem) term_error(t->problem);
-    return !failed || fail(err, ERR_INPUT, "could not read %s of %s", str_count(a, failed), str_plural(a, (int64_t)all.len, "table"));
+    return !failed || fail(err, ERR_INPUT, "could not read %s of %s", str_count(a, failed),
+                           str_plural(a, (int64_t)all.len, "table"));
 }
 
 static const Option OPTIONS[] = {

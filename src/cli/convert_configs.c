@@ -59,7 +59,10 @@ bool convert_configs(Args *args, Err *err) {
     const char *const allowed[] = {"output", "json", "threads", "memory"};
     EACH (given, args->given)
         if (!strs_has((StrList){(const char **)allowed, COUNT(allowed)}, given->name))
-            return fail(err, ERR_USAGE, "option \"--%s\" does not apply to config files, which hold their own settings", given->name);
+            return fail(
+                err, ERR_USAGE,
+                "option \"--%s\" does not apply to config files, which hold their own settings",
+                given->name);
     StrList configs = dataset_configs(a, args->operands), written = {0};
     json_t *reports = json_keep(a, json_array());
     Db *db;

@@ -152,8 +152,7 @@ void run_view_summary(const RunView *view, const RunReport *run) {
             PUSH(a, &parts, str_fmt(a, "%s %s", str_count(a, count), word));
     }
     if (run->unrecorded)
-        term_status(STYLE_WARN, "Warning", "the run's artifacts were not kept: %s",
-                    run->unrecorded);
+        term_status(STYLE_WARN, "Warning", "the run was not fully recorded: %s", run->unrecorded);
     term_status(run->ok ? STYLE_GOOD : STYLE_BAD,
                 run->ok          ? "Finished"
                 : run->cancelled ? "Interrupted"

@@ -14,7 +14,7 @@ typedef struct {
     StrList inputs; /* as files_gather takes them */
     ReadOptions read;
     StrList plugins_before, plugins_after; /* in the working folder's plugins/ */
-    ExportOptions write; /* without its `progress` */
+    ExportOptions write;                   /* without its `progress` */
     /* Called on one thread at a time; may be NULL. */
     void (*progress)(void *context, ConvertProgress progress);
     void *context;

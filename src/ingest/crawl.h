@@ -31,9 +31,11 @@ typedef LIST(CrawlTable) CrawlTables;
 
 /* Files form a table if they share a format, a folder (apart from partition folders) and most
  * columns. A table that cannot be read does not fail the crawl. */
-MUST_USE bool crawl(Arena *a, Db *db, const char *path, const ReadOptions *options, CrawlTables *out, Err *err);
+MUST_USE bool crawl(Arena *a, Db *db, const char *path, const ReadOptions *options,
+                    CrawlTables *out, Err *err);
 
 /* Fills in a table's rows and fields, by reading its files. */
-MUST_USE bool crawl_measure(Arena *a, Db *db, const ReadOptions *options, CrawlTable *table, Err *err);
+MUST_USE bool crawl_measure(Arena *a, Db *db, const ReadOptions *options, CrawlTable *table,
+                            Err *err);
 /* Whether a folder's name is a value (day=1, 2024, 2024-01-02) rather than the name of a table. */
 bool crawl_is_partition(const char *folder);

@@ -14,19 +14,34 @@ static const char *hive_text(Arena *a, const char *text) {
 }
 
 static const char *hive_type(Arena *a, const Type *type) {
-    static const char *const names[] = {
-        [TYPE_NULL] = "string", [TYPE_BOOL] = "boolean", [TYPE_INT8] = "tinyint", [TYPE_INT16] = "smallint",
-        [TYPE_INT32] = "int", [TYPE_INT64] = "bigint", [TYPE_FLOAT] = "float", [TYPE_DOUBLE] = "double",
-        [TYPE_DATE] = "date", [TYPE_TIMESTAMP] = "timestamp", [TYPE_TIMESTAMPTZ] = "timestamp",
-        [TYPE_TEXT] = "string", [TYPE_JSON] = "string", [TYPE_BLOB] = "binary", [TYPE_LIST] = "array",
-        [TYPE_STRUCT] = "struct", [TYPE_MAP] = "map"};
-    if (type->kind == TYPE_DECIMAL) return str_fmt(a, "decimal(%d,%d)", type->precision, type->scale);
+    static const char *const names[] = {[TYPE_NULL] = "string",
+                                        [TYPE_BOOL] = "boolean",
+                                        [TYPE_INT8] = "tinyint",
+                                        [TYPE_INT16] = "smallint",
+                                        [TYPE_INT32] = "int",
+                                        [TYPE_INT64] = "bigint",
+                                        [TYPE_FLOAT] = "float",
+                                        [TYPE_DOUBLE] = "double",
+                                        [TYPE_DATE] = "date",
+                                        [TYPE_TIMESTAMP] = "timestamp",
+                                        [TYPE_TIMESTAMPTZ] = "timestamp",
+                                        [TYPE_TEXT] = "string",
+                                        [TYPE_JSON] = "string",
+                                        [TYPE_BLOB] = "binary",
+                                        [TYPE_LIST] = "array",
+                                        [TYPE_STRUCT] = "struct",
+                                        [TYPE_MAP] = "map"};
+    if (type->kind == TYPE_DECIMAL)
+        return str_fmt(a, "decimal(%d,%d)", type->precision, type->scale);
     StrList parts = {0};
     EACH (field, type->fields) {
         const char *inner = hive_type(a, field->type);
-        PUSH(a, &parts, type->kind == TYPE_STRUCT ? str_fmt(a, "%s:%s", hive_name(a, field->name), inner) : inner);
+        PUSH(a, &parts,
+             type->kind == TYPE_STRUCT ? str_fmt(a, "%s:%s", hive_name(a, field->name), inner)
+                                       : inner);
     }
-    return parts.len ? str_fmt(a, "%s<%s>", names[type->kind], strs_join(a, parts, ",")) : names[type->kind];
+    return parts.len ? str_fmt(a, "%s<%s>", names[type->kind], strs_join(a, parts, ","))
+                     : names[type->kind];
 }
 
 /* OpenCSVSerde reads dates and times only as numbers, and fails on an empty number. */
@@ -40,17 +55,22 @@ static const char *column_list(Arena *a, const CrawlTable *table, bool partition
     EACH (field, table->fields) {
         if ((field->partitions > 0) != partitions) continue;
         bool as_text = str_eq(table->format, "csv") && !partitions && !fits_csv_serde(field);
-        PUSH(a, &lines, str_fmt(a, "  %s %s", hive_name(a, field->name), as_text ? "string" : hive_type(a, field->type)));
+        PUSH(a, &lines,
+             str_fmt(a, "  %s %s", hive_name(a, field->name),
+                     as_text ? "string" : hive_type(a, field->type)));
     }
     return strs_join(a, lines, ",\n");
 }
 
 static const char *storage_clause(Arena *a, const CrawlTable *table) {
     if (str_eq(table->format, "parquet")) return "STORED AS PARQUET";
-    if (str_eq(table->format, "json")) return "ROW FORMAT SERDE 'org.openx.data.jsonserde.JsonSerDe'";
+    if (str_eq(table->format, "json"))
+        return "ROW FORMAT SERDE 'org.openx.data.jsonserde.JsonSerDe'";
     if (!str_eq(table->format, "csv")) return "STORED AS TEXTFILE";
-    return str_fmt(a, "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'\nWITH SERDEPROPERTIES ('separatorChar' = %s)",
-                   hive_text(a, table->separator ? table->separator : ","));
+    return str_fmt(
+        a,
+        "ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'\nWITH SERDEPROPERTIES ('separatorChar' = %s)",
+        hive_text(a, table->separator ? table->separator : ","));
 }
 
 const char *crawl_athena(Arena *a, const CrawlTable *table, const char *location) {
@@ -65,7 +85,9 @@ const char *crawl_athena(Arena *a, const CrawlTable *table, const char *location
     buf_fmt(&out, " (\n%s\n)\n", column_list(a, table, false));
     if (*partitions) buf_fmt(&out, "PARTITIONED BY (\n%s\n)\n", partitions);
     buf_fmt(&out, "%s\nLOCATION %s", storage_clause(a, table), location);
-    if (table->header_lines) buf_fmt(&out, "\nTBLPROPERTIES ('skip.header.line.count' = '%lld')", (long long)table->header_lines);
+    if (table->header_lines)
+        buf_fmt(&out, "\nTBLPROPERTIES ('skip.header.line.count' = '%lld')",
+                (long long)table->header_lines);
     buf_str(&out, ";\n");
     return buf_text(&out);
 }
@@ -86,7 +108,8 @@ typedef struct {
 static const char *take_until(Flat *f, const char *stops) {
     const char *start = f->at;
     f->at += strcspn(start, stops);
-    return str_lower(f->arena, str_trim(f->arena, str_slice(f->arena, start, (size_t)(f->at - start))));
+    return str_lower(f->arena,
+                     str_trim(f->arena, str_slice(f->arena, start, (size_t)(f->at - start))));
 }
 
 static const char *take_name(Flat *f) {
@@ -125,7 +148,8 @@ static bool add_column(Flat *f, const char *name, const char *type, bool is_part
     size_t first = f->all.len;
     f->at = type;
     if (!name || !type || !flatten(f, str_lower(f->arena, name), NULL, 0) || *f->at)
-        return fail(err, ERR_INPUT, "column \"%s\" has no type in Glue's notation", name ? name : "");
+        return fail(err, ERR_INPUT, "column \"%s\" has no type in Glue's notation",
+                    name ? name : "");
     f->all.items[first]->is_partition = is_partition;
     return true;
 }
@@ -134,7 +158,8 @@ static bool add_column(Flat *f, const char *name, const char *type, bool is_part
 static bool is_first_missing(const Leaf *leaf, const Flat *own, const Flat *other) {
     if (map_get(&other->by_path, leaf->path)) return false;
     if (!leaf->outer) return true;
-    const Leaf *mine = map_get(&own->by_path, leaf->outer), *theirs = map_get(&other->by_path, leaf->outer);
+    const Leaf *mine = map_get(&own->by_path, leaf->outer),
+               *theirs = map_get(&other->by_path, leaf->outer);
     return theirs && str_eq(mine->type, theirs->type);
 }
 
@@ -143,29 +168,39 @@ static StrList list_differences(Arena *a, const Flat *files, const Flat *glue) {
     EACH (it, files->all) {
         const Leaf *leaf = *it, *other = map_get(&glue->by_path, leaf->path);
         if (is_first_missing(leaf, files, glue))
-            PUSH(a, &lines, str_fmt(a, "%s: %s in the files, missing in Glue", leaf->path, leaf->type));
+            PUSH(a, &lines,
+                 str_fmt(a, "%s: %s in the files, missing in Glue", leaf->path, leaf->type));
         if (other && !str_eq(other->type, leaf->type))
-            PUSH(a, &lines, str_fmt(a, "%s: %s in the files, %s in Glue", leaf->path, leaf->type, other->type));
+            PUSH(
+                a, &lines,
+                str_fmt(a, "%s: %s in the files, %s in Glue", leaf->path, leaf->type, other->type));
         if (other && other->is_partition != leaf->is_partition)
-            PUSH(a, &lines, str_fmt(a, "%s: a partition only in %s", leaf->path, leaf->is_partition ? "the files" : "Glue"));
+            PUSH(a, &lines,
+                 str_fmt(a, "%s: a partition only in %s", leaf->path,
+                         leaf->is_partition ? "the files" : "Glue"));
     }
     EACH (it, glue->all)
         if (is_first_missing(*it, glue, files))
-            PUSH(a, &lines, str_fmt(a, "%s: missing in the files, %s in Glue", (*it)->path, (*it)->type));
+            PUSH(a, &lines,
+                 str_fmt(a, "%s: missing in the files, %s in Glue", (*it)->path, (*it)->type));
     return lines;
 }
 
 bool crawl_compare(Arena *a, const CrawlTable *table, const json_t *glue, StrList *out, Err *err) {
     Flat ours = {a}, theirs = {a};
-    const json_t *lists[] = {json_object_get(json_object_get(glue, "StorageDescriptor"), "Columns"), json_object_get(glue, "PartitionKeys")};
-    if (!json_is_array(lists[0])) return fail(err, ERR_USAGE, "the reply has no Table.StorageDescriptor.Columns");
+    const json_t *lists[] = {json_object_get(json_object_get(glue, "StorageDescriptor"), "Columns"),
+                             json_object_get(glue, "PartitionKeys")};
+    if (!json_is_array(lists[0]))
+        return fail(err, ERR_USAGE, "the reply has no Table.StorageDescriptor.Columns");
     for (size_t list = 0; list < COUNT(lists); list++) {
         for (size_t i = 0; i < json_array_size(lists[list]); i++) {
             const json_t *column = json_array_get(lists[list], i);
-            TRY(add_column(&theirs, json_get_text(column, "Name"), json_get_text(column, "Type"), list == 1, err));
+            TRY(add_column(&theirs, json_get_text(column, "Name"), json_get_text(column, "Type"),
+                           list == 1, err));
         }
     }
-    EACH (field, table->fields) TRY(add_column(&ours, field->name, hive_type(a, field->type), field->partitions > 0, err));
+    EACH (field, table->fields)
+        TRY(add_column(&ours, field->name, hive_type(a, field->type), field->partitions > 0, err));
     *out = list_differences(a, &ours, &theirs);
     return true;
 }

@@ -1,4 +1,5 @@
-/* crawl_report.h: a crawled table in the forms that other tools take. JSON values are new references. */
+/* crawl_report.h: a crawled table in the forms that other tools take. JSON values are new
+ * references. */
 #pragma once
 
 #include "ingest/crawl.h"
@@ -10,4 +11,5 @@ json_t *crawl_json_schema(const CrawlTable *table);
 /* CREATE EXTERNAL TABLE for Athena. `location` is the folder of its files there. */
 const char *crawl_athena(Arena *a, const CrawlTable *table, const char *location);
 /* A line for each way in which it differs from the "Table" of a Glue get-table reply. */
-MUST_USE bool crawl_compare(Arena *a, const CrawlTable *table, const json_t *glue, StrList *out, Err *err);
+MUST_USE bool crawl_compare(Arena *a, const CrawlTable *table, const json_t *glue, StrList *out,
+                            Err *err);

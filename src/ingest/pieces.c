@@ -18,7 +18,8 @@ bool pieces_paths(Arena *a, Conn *conn, size_t count, StrList *out, Err *err) {
 
 bool pieces_write(Conn *conn, Pieces pieces, const char *path, Err *err) {
     Arena *a = arena_new();
-    bool ok = export_shapes(a, conn, (Shapes){pieces.items, pieces.len}, &(ExportOptions){path, FORMAT_PARQUET}, NULL, err);
+    bool ok = export_shapes(a, conn, (Shapes){pieces.items, pieces.len},
+                            &(ExportOptions){path, FORMAT_PARQUET}, NULL, err);
     arena_free(a);
     return ok;
 }
@@ -72,7 +73,8 @@ static bool append_rows(Splitter *s, const Batch *batch, size_t first, size_t ro
 static bool finish_piece(Splitter *s, Err *err) {
     Schema written;
     int64_t size;
-    return file_writer_end_block(s->writer, s->block, err) && file_writer_finish(s->writer, s->file, false, &written, &size, err);
+    return file_writer_end_block(s->writer, s->block, err) &&
+           file_writer_finish(s->writer, s->file, false, &written, &size, err);
 }
 
 static bool start_piece(Splitter *s, Err *err) {
@@ -86,7 +88,8 @@ static bool start_piece(Splitter *s, Err *err) {
     const char *path = str_fmt(s->arena, "%s/%zu.parquet", s->folder, s->paths.len);
     PUSH(s->arena, &s->paths, path);
     FileWriterOptions options = {.schema = s->schema, .threads = 1};
-    return export_place(s->file, path, &options.store, &options.key, err) && file_writer_new(s->file, &options, &s->writer, err);
+    return export_place(s->file, path, &options.store, &options.key, err) &&
+           file_writer_new(s->file, &options, &s->writer, err);
 }
 
 static bool split_batch(void *context, const Batch *batch, Err *err) {

@@ -8,7 +8,10 @@ static Sql measures(Arena *a, const Field *field, bool categories) {
     if (type_is_integer(field->type))
         rest = sql_fmt(a, "min(%S), max(%S)", v, v);
     else if (field->type->kind == TYPE_DOUBLE) /* as a float it must be equal, and print alike */
-        rest = sql_fmt(a, "count(CASE WHEN TRY_CAST(%S AS FLOAT) = %S THEN nullif(CAST(CAST(TRY_CAST(%S AS FLOAT) AS VARCHAR) AS DOUBLE) = %S, false) END), 0", v, v, v, v);
+        rest = sql_fmt(
+            a,
+            "count(CASE WHEN TRY_CAST(%S AS FLOAT) = %S THEN nullif(CAST(CAST(TRY_CAST(%S AS FLOAT) AS VARCHAR) AS DOUBLE) = %S, false) END), 0",
+            v, v, v, v);
     else if (field->type->kind == TYPE_TEXT && categories)
         rest = sql_fmt(a, "count(DISTINCT %S), 0", v);
     return sql_fmt(a, "count(%S), %S", v, rest);
@@ -34,7 +37,8 @@ bool profile_measure(Arena *a, Conn *conn, const Shape *shape, bool categories, 
     for (size_t i = 0, at = 1; i < shape->schema.len; i++, at += MEASURES) {
         const Type *type = shape->schema.items[i].type;
         int64_t first = rows_int(&rows, 0, at + 1), second = rows_int(&rows, 0, at + 2);
-        if (type->kind == TYPE_DOUBLE && first == rows_int(&rows, 0, at)) type = type_of(TYPE_FLOAT);
+        if (type->kind == TYPE_DOUBLE && first == rows_int(&rows, 0, at))
+            type = type_of(TYPE_FLOAT);
         out->columns[i] =
             (ColumnProfile){type_is_integer(type) ? smallest_integer(first, second) : type,
                             rows_int(&rows, 0, at) < out->rows,

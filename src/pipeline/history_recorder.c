@@ -17,11 +17,12 @@ static double to_millisecond(double seconds) { return round(seconds * 1000) / 10
 static bool write_plan(Recorder *r, Err *err) {
     const RunReport *run = r->run;
     History *h = r->history;
-    TRY(history_execute(h, err,
-                        "INSERT INTO runs (run, status, env, started) VALUES (?1, 'running', ?2, ?3)"
-                        " ON CONFLICT DO UPDATE SET status = 'running', env = ?2, started = ?3,"
-                        " seconds = NULL, message = NULL",
-                        "tti", run->id, run->project->env.name, run->started));
+    TRY(history_execute(
+        h, err,
+        "INSERT INTO runs (run, status, env, started) VALUES (?1, 'running', ?2, ?3)"
+        " ON CONFLICT DO UPDATE SET status = 'running', env = ?2, started = ?3,"
+        " seconds = NULL, message = NULL",
+        "tti", run->id, run->project->env.name, run->started));
     TRY(history_execute(h, err, "DELETE FROM steps WHERE run = ?", "t", run->id));
     TRY(history_execute(h, err, "DELETE FROM checks WHERE run = ?", "t", run->id));
     json_t *steps = json_array();

@@ -139,7 +139,8 @@ static bool replaced_rows(Change *c, const Relation *added, const Partitions *to
     if (inc->strategy == STRATEGY_INSERT_OVERWRITE) {
         Partitions written = {0};
         partitions_add(a, &written, added, added->files);
-        *out = partitions_condition(step, &written);
+        *out = step_sql(step, "(%S)", partitions_condition(step, &written));
+        EACH (predicate, inc->predicates) *out = step_sql(step, "%S AND (%S\n)", *out, *predicate);
         return written.columns.len ||
                fail(err, ERR_INPUT, "insert_overwrite needs a table with partitions");
     }

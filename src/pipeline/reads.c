@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/secret.h"
+#include "pipeline/history_tables.h"
 #include "pipeline/mentions.h"
 
 static Dialect view_dialect(const LakeEntry *view) {
@@ -26,6 +27,7 @@ bool reads_table(Reads *r, TableName written, Read **out, Err *err) {
     Read *read = *out = NEW(r->arena, Read);
     read->written = written;
     TRY(lake_resolve(r->lake, written, &read->entry, err));
+    TRY(history_resolve(r->lake, r->arena, written, &read->entry, err));
     PUSH(r->arena, &r->all, read);
     if (!lake_entry_is_view(&read->entry)) return true;
     StrList setup = json_get_texts(r->arena, read->entry.note, "setup");

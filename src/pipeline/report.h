@@ -48,7 +48,7 @@ typedef struct {
     int64_t started;
     double seconds;
     bool ok, cancelled;
-    const char *unrecorded;   /* why the artifacts could not be written; or NULL */
+    const char *unrecorded;   /* why the history or the artifacts could not be written; or NULL */
     LIST(StepReport *) steps; /* in the graph's order */
 } RunReport;
 

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/thread.h"
 #include "pipeline/builders.h"
+#include "pipeline/history_recorder.h"
 #include "pipeline/journal.h"
 #include "pipeline/source.h"
 
@@ -26,7 +27,8 @@ struct Runner {
     Lake *lake;
     const RunOptions *options;
     RunReport *report;
-    Lock *lock; /* for what follows, for each report's status, and for the observer */
+    Lock *lock;         /* for what follows, for each report's status, and for the observer */
+    Recorder *recorder; /* NULL if the run is not recorded */
     Turn **ready;
     size_t taken, queued, finished;
 };
@@ -140,6 +142,7 @@ static StepStatus take_turn(Turn *turn) {
 static void finish(Runner *r, Turn *turn, StepStatus status) {
     turn->report.status = status;
     r->finished++;
+    recorder_step_ended(r->recorder, &turn->report);
     if (r->options->observer.finished)
         r->options->observer.finished(r->options->observer.context, &turn->report);
     const Action *action = turn->step.action;
@@ -222,8 +225,9 @@ static void run_all(Arena *a, Runner *r) {
     lock_take(r->lock);
     for (double next = os_seconds() + TICK_MS / 1000.0; r->finished < r->report->steps.len;) {
         lock_wait(r->lock, TICK_MS / 2);
-        if (!observer->tick || os_seconds() < next) continue;
-        observer->tick(observer->context, r->report);
+        if (os_seconds() < next) continue;
+        recorder_flush(r->recorder);
+        if (observer->tick) observer->tick(observer->context, r->report);
         next = os_seconds() + TICK_MS / 1000.0;
     }
     lock_release(r->lock);
@@ -244,11 +248,13 @@ bool run_project(Arena *a, Lake *lake, const RunOptions *options, RunReport **ou
     *report = (RunReport){options->id ? options->id : run_new_id(a), project, os_now(), .ok = true};
     Runner runner = {lake, options, report, lock_new(a)};
     plan(a, &runner);
+    bool recorded = !options->unrecorded && !options->step.dry_run;
+    if (recorded) runner.recorder = recorder_begin(a, report);
     run_all(a, &runner);
     EACH (step, report->steps) report->ok &= (*step)->status < STEP_FAILED;
     report->cancelled = !report->ok && cancel_requested();
     report->seconds = os_seconds() - start;
-    if (options->unrecorded || options->step.dry_run || journal_write_run(report, err)) return true;
-    report->unrecorded = err_line(a, err);
+    if (recorded && !recorder_end(runner.recorder, err)) report->unrecorded = err_line(a, err);
+    if (recorded && !journal_write_run(report, err)) report->unrecorded = err_line(a, err);
     return true;
 }

@@ -78,6 +78,15 @@ def test_insert_overwrite_replaces_the_partitions_of_the_new_rows(project):
     assert project.rows("silver.t") == [("a", 1), ("b", 2), ("c", 2), (None, 2)]
 
 
+@pytest.mark.parametrize("strategy", [{"incrementalStrategy": "insert_overwrite"}, {"uniqueKey": ["p"]}])
+def test_a_partition_filter_limits_the_rows_that_are_replaced(project, strategy):
+    config = {"bigquery": {"partitionBy": "p", "updatePartitionFilter": "p > 1"}, **strategy}
+    for n in (1, 2):
+        incremental(project, f"SELECT unnest([1, 2]) AS p, {n} AS n", **config)
+        project.run()
+    assert project.rows("silver.t") == [(1, 1), (1, 2), (2, 2)]
+
+
 @pytest.mark.parametrize(
     ("policy", "columns", "rows"),
     [
