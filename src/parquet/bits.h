@@ -14,6 +14,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define VECTORISED
 #endif
 
+/* For a part of such a function, which must be compiled along with each version. */
+#define INLINED static inline __attribute__((always_inline))
+
 /* A Buf used as an array. */
 #define ITEMS(Type, buf) ((Type *)(void *)(buf).data)
 #define ROOM(Type, buf, n) ((Type *)(void *)buf_reserve(buf, sizeof(Type) * (n)))

@@ -80,8 +80,11 @@ static void add_plain_texts(Buf *out, const Text *texts, size_t count) {
 static bool expand_texts(Chunk *c) {
     const uint16_t *ids = ITEMS(uint16_t, c->ids);
     size_t count = chunk_coded_values(c), size = count * sizeof(uint32_t);
-    for (size_t i = 0; i < count; i++) size += dictionary_text(&c->dictionary, ids[i]).len;
-    TRY(size <= c->dictionary.values.len + count * bit_width(c->dictionary.count) / 8);
+    size_t coded_size = c->dictionary.values.len + count * bit_width(c->dictionary.count) / 8;
+    for (size_t i = 0; i < count; i++) {
+        size += dictionary_text(&c->dictionary, ids[i]).len;
+        TRY(size <= coded_size);
+    }
     for (size_t i = 0; i < count; i++) {
         Bytes text = dictionary_text(&c->dictionary, ids[i]);
         buf_add(&c->plain, text.data - sizeof(uint32_t), text.len + sizeof(uint32_t));

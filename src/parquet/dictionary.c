@@ -11,6 +11,7 @@ enum {
     MOST_BYTES = 8 << 20,
     FEWEST_SLOT_BITS = 7,
     SMALL_TABLE_SLOTS = 8192,
+    FEW_VALUES = 8,
     LOOKUPS = 256
 };
 
@@ -90,33 +91,65 @@ static void repeat_first(uint16_t *ids, size_t count) {
     for (size_t i = 1; i < count; i++) ids[i] = id;
 }
 
-/* Lists the values that are not in their own slots, and returns how many. With no branch to
+/* Takes up to 64 values, and returns a bit for each that is not in its own slot. With no branch to
  * mispredict, the lookups overlap. */
-VECTORISED static size_t look_up_numbers(const Dictionary *d, const uint64_t *values, size_t count,
-                                         uint16_t *ids, uint16_t *missed) {
+INLINED uint64_t look_up(const Dictionary *d, const uint64_t *values, size_t count,
+                         uint16_t *restrict ids) {
     const uint64_t *known = ITEMS(uint64_t, d->values);
     const uint16_t *slots = ITEMS(uint16_t, d->slots);
     unsigned shift = d->shift;
-    size_t misses = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value = values[i];
-        uint16_t id = ids[i] = slots[mix(value) >> shift];
-        missed[misses] = (uint16_t)i;
-        misses += known[id] != value;
+    for (size_t i = 0; i < count; i++) ids[i] = slots[mix(values[i]) >> shift];
+    uint64_t missed = 0;
+#pragma GCC unroll 8
+    for (size_t i = count; i--;) missed = missed * 2 + (known[ids[i]] != values[i]);
+    return missed;
+}
+
+VECTORISED static bool look_up_numbers(Dictionary *d, const uint64_t *values, size_t count,
+                                       uint16_t *ids) {
+    for (size_t at = 0; at < count; at += 64) {
+        uint64_t missed = count - at >= 64 ? look_up(d, values + at, 64, ids + at)
+                                           : look_up(d, values + at, count - at, ids + at);
+        for (; missed; missed &= missed - 1) {
+            size_t i = at + (size_t)__builtin_ctzll(missed);
+            TRY(find_number(d, values[i], &ids[i]));
+        }
     }
-    return misses;
+    return true;
+}
+
+INLINED bool match_among(const Dictionary *d, size_t among, const uint64_t *values, size_t count,
+                         uint16_t *restrict ids) {
+    uint64_t known[FEW_VALUES], marks[FEW_VALUES];
+    for (size_t k = 0; k < among; k++) {
+        known[k] = ITEMS(uint64_t, d->values)[MIN(k, d->count - 1)];
+        marks[k] = MIN(k + 1, d->count);
+    }
+    uint16_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mark = 0;
+        for (size_t k = 0; k < among; k++) mark |= -(uint64_t)(values[i] == known[k]) & marks[k];
+        any |= ids[i] = (uint16_t)(mark - 1);
+    }
+    return any != UINT16_MAX;
+}
+
+/* Flags and codes have so few values that vector comparisons with all of them beat hashing. False
+ * if a value is new. */
+VECTORISED static bool match_few(const Dictionary *d, const uint64_t *values, size_t count,
+                                 uint16_t *ids) {
+    if (d->count <= 2) return match_among(d, 2, values, count, ids);
+    if (d->count <= 4) return match_among(d, 4, values, count, ids);
+    return d->count <= FEW_VALUES && match_among(d, FEW_VALUES, values, count, ids);
 }
 
 bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count, uint16_t *ids) {
     if (!d->count) insert_number(d, values[0], 0);
     size_t varied = is_constant(values, count, sizeof *values) ? 1 : count;
-    uint16_t missed[LOOKUPS];
     for (size_t at = 0; at < varied; at += LOOKUPS) {
-        size_t misses =
-            look_up_numbers(d, values + at, MIN(varied - at, LOOKUPS), ids + at, missed);
-        for (size_t i = 0; i < misses; i++)
-            TRY(find_number(d, values[at + missed[i]], &ids[at + missed[i]]));
+        size_t length = MIN(varied - at, LOOKUPS);
+        TRY(match_few(d, values + at, length, ids + at) ||
+            look_up_numbers(d, values + at, length, ids + at));
     }
     if (varied == 1) repeat_first(ids, count);
     return true;

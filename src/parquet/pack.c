@@ -95,7 +95,7 @@ static inline char *put_miniblock(char *at, const uint64_t *values, unsigned wid
 }
 
 /* The `count` steps from values[0] to values[count]. */
-static inline char *put_block(char *at, const int64_t *values, size_t count) {
+INLINED char *put_block(char *at, const int64_t *values, size_t count) {
     uint64_t above[DELTA_BLOCK];
     int64_t least = INT64_MAX;
     for (size_t i = 0; i < count; i++) least = MIN(least, values[i + 1] - values[i]);

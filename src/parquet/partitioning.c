@@ -1,6 +1,7 @@
 #include "parquet/partitioning.h"
 
 #include "base/calendar.h"
+#include "base/letter_case.h"
 #include "base/map.h"
 #include "base/value.h"
 #include "parquet/stats.h"
@@ -16,7 +17,7 @@ static bool check_names(Arena *a, Schema schema, const char *within, Err *err) {
     Map seen = {0};
     EACH (field, schema) {
         const char *name = within ? str_fmt(a, "%s.%s", within, field->name) : field->name;
-        const char *folded = str_lower(a, field->name), *twin = map_get(&seen, folded);
+        const char *folded = lower_case(a, field->name), *twin = map_get(&seen, folded);
         if (twin) {
             if (str_eq(twin, name))
                 err_set(err, ERR_INPUT, "two columns are named \"%s\"", name);
@@ -45,7 +46,8 @@ static bool check_key(Arena *a, const Field *key, Err *err) {
         return false;
     }
     TypeKind kind = key->type->kind;
-    if (kind == TYPE_FLOAT || kind == TYPE_DOUBLE || kind >= TYPE_BLOB) {
+    /* delta-rs cannot read a negative decimal that has a fraction. */
+    if (kind == TYPE_FLOAT || kind == TYPE_DOUBLE || kind >= TYPE_BLOB || key->type->scale) {
         err_set(err, ERR_INPUT, "cannot partition by column \"%s\" of type %s", key->name,
                 type_name(a, key->type));
         err_hint(err, "Partition by a text, integer, date, timestamp or boolean column.");
