@@ -25,7 +25,13 @@ struct GivenOption {
     const char *name, *value;
 };
 
-typedef enum { GROUP_BUILD, GROUP_DATA, GROUP_SERVE, GROUP_LAKE } CommandGroup;
+typedef enum {
+    GROUP_BUILD,
+    GROUP_DATA,
+    GROUP_SERVE,
+    GROUP_LAKE,
+    GROUP_INTERNAL /* not listed */
+} CommandGroup;
 
 typedef struct {
     const char *name, *operands;    /* operands as help shows them: "SOURCE FILE" */

@@ -34,7 +34,10 @@ Change *change_new(Step *step, const char *operation, bool replace) {
         c->table.relation =
             (Relation){store, c->table.relation.root, .partition_by = step->action->partition_by};
         c->quarantine.relation = (Relation){store, c->quarantine.relation.root};
-        json_object_del(c->record, "sampled");
+        static const char *const about_old_rows[] = {"sampled", "fingerprint", "feeds", "dropped",
+                                                     "pending"};
+        for (size_t i = 0; i < COUNT(about_old_rows); i++)
+            json_object_del(c->record, about_old_rows[i]);
     }
     arena_defer(a, end_change, c);
     return c;

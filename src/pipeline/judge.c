@@ -85,6 +85,11 @@ static int64_t allowed_of(Allowance allowance, int64_t rows) {
                                        : allowance.amount);
 }
 
+static const char *share_failing(Arena *a, int64_t failing, int64_t judged, const char *file) {
+    return str_fmt(a, "%s of %s%s%s %s", str_count(a, failing), str_plural(a, judged, "row"),
+                   file ? " in " : "", file ? file : "", failing == 1 ? "fails" : "fail");
+}
+
 static void count_rows(Step *step, const Check *check, int64_t failing, int64_t judged,
                        const char *file, json_t *sample) {
     Arena *a = step->keep;
@@ -95,15 +100,19 @@ static void count_rows(Step *step, const Check *check, int64_t failing, int64_t 
     result->judged_rows += judged;
     if (failing && (verdict > result->verdict || !result->sample))
         result->sample = json_keep(a, json_incref(sample));
+    if (check->on_fail == ON_FAIL_WARN && !check->tolerate.amount && result->failing_rows) {
+        /* No file is at fault more than another, so the totals say most. */
+        result->verdict = VERDICT_WARNED;
+        result->finding = share_failing(a, result->failing_rows, result->judged_rows, NULL);
+    }
     if (verdict <= result->verdict) return;
     result->verdict = verdict;
     result->file = str_copy(a, file);
     const char *limit = check->tolerate.percent
                             ? str_fmt(a, "%g%% (%s)", check->tolerate.amount, str_count(a, allowed))
                             : str_count(a, allowed);
-    result->finding = str_fmt(a, "%s of %s%s%s %s; the limit is %s", str_count(a, failing),
-                              str_plural(a, judged, "row"), file ? " in " : "", file ? file : "",
-                              failing == 1 ? "fails" : "fail", limit);
+    result->finding =
+        str_fmt(a, "%s; the limit is %s", share_failing(a, failing, judged, file), limit);
 }
 
 /* For a check that does not count rows. `finding` is NULL if it passed. */
