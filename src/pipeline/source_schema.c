@@ -6,7 +6,7 @@ enum { MOST_COLUMN_NOTES = 20 };
 typedef struct {
     Change *change;
     const SourceRows *rows;
-    TableName stored[PART_FIRST_FILE]; /* bound when first needed */
+    
 } Parts;
 
 static const char *const STORED_NAMES[] = {"the table", "the table's quarantine"};
@@ -15,26 +15,34 @@ static Staged *staged_part(Change *c, size_t part) {
     return part == PART_TABLE ? &c->table : &c->quarantine;
 }
 
-static bool part_has_row(void *context, size_t part, Sql condition, bool *found, Err *err) {
-    Parts *p = context;
-    Step *step = p->change->step;
-    Sql from;
-    *found = false;
-    if (part >= PART_FIRST_FILE) {
-        const FileRows *file = &p->rows->files.items[part - PART_FIRST_FILE];
-        TRY(source_bind(step, file, err));
-        from = step_sql(step, "(%S\n)", file->select);
-    } else {
-        const Relation *relation = &staged_part(p->change, part)->relation;
-        if (!relation->files.len) return true;
-        if (!p->stored[part].name) TRY(step_bind(step, relation, false, &p->stored[part], err));
-        from = step_sql(step, "%N", p->stored[part]);
-    }
+static bool any_row(Step *step, Sql from, Sql condition, bool *found, Err *err) {
     Rows rows;
-    TRY(step_rows(step, step_sql(step, "SELECT 1 FROM %S WHERE %S LIMIT 1", from, condition), &rows,
-                  err));
+    TRY(step_rows(step, step_sql(step, "SELECT 1 FROM %S WHERE %S LIMIT 1", from, condition), &rows, err));
     *found = rows.rows.len > 0;
     return true;
+}
+
+/* The newest file nearly always has the answer, which spares naming a year's files in a query. */
+static bool any_stored_row(Step *step, const Relation *stored, Sql condition, bool *found, Err *err) {
+    DataFiles all = stored->files;
+    *found = false;
+    if (!all.len) return true;
+    const DataFiles turns[] = {{&all.items[all.len - 1], 1}, {all.items, all.len - 1}};
+    for (size_t i = 0; i < COUNT(turns) && turns[i].len && !*found; i++) {
+        Relation *some = arena_copy(step->arena, stored, sizeof *stored);
+        TableName name;
+        some->files = turns[i];
+        TRY(step_bind(step, some, false, &name, err) && any_row(step, step_sql(step, "%N", name), condition, found, err));
+    }
+    return true;
+}
+
+static bool part_has_row(void *context, size_t part, Sql condition, bool *found, Err *err) {
+    const Parts *p = context;
+    Step *step = p->change->step;
+    if (part < PART_FIRST_FILE) return any_stored_row(step, &staged_part(p->change, part)->relation, condition, found, err);
+    const FileRows *file = &p->rows->files.items[part - PART_FIRST_FILE];
+    return source_bind(step, file, err) && any_row(step, step_sql(step, "(%S\n)", file->select), condition, found, err);
 }
 
 static bool find_now_text(Arena *a, const Drift *drift, Settled *settled, Err *err) {
