@@ -1,6 +1,7 @@
 #include "ingest/dataset.h"
 
 #include "base/fs.h"
+#include "base/hash.h"
 #include "ingest/dataset_output.h"
 #include "ingest/files.h"
 #include "ingest/plugins.h"
@@ -115,6 +116,7 @@ static bool pick_columns(const Job *job, const char *key, Schema schema, bool **
     *out = NEW_ARRAY(a, bool, schema.len);
     EACH (name, names) {
         int64_t at = schema_find(schema, *name);
+        if (at < 0 && str_eq_nocase(*name, "false")) continue; /* pandas' own default */
         if ((at >= 0 || str_to_int(*name, &at)) && at >= 0 && at < (int64_t)schema.len) {
             (*out)[at] = true;
             continue;
@@ -254,9 +256,14 @@ static bool remove_stale(Job *job, const char *folder, const char *stem, StrList
     return true;
 }
 
+static void remove_aside(void *folder) {
+    Err ignored;
+    if (!fs_remove(folder, &ignored)) return; /* it is hidden, so nothing reads it */
+}
+
 static bool publish(Job *job, const char *folder, StrList taken, Err *err) {
     Arena *a = job->arena;
-    const char *input = job->result->input, *stem = path_stem(a, input), *aside;
+    const char *input = job->result->input, *stem = path_stem(a, input);
     if (str_ends(input, ".gz") || str_ends(input, ".zst")) stem = path_stem(a, stem);
     if (!folder) folder = path_folder(a, input);
     const char *pickle = path_join(a, folder, str_fmt(a, "%s.dtypes.pickle", stem));
@@ -266,7 +273,9 @@ static bool publish(Job *job, const char *folder, StrList taken, Err *err) {
                     stem, strs_has(taken, pickle) ? "wrote" : "reads");
     bool is_rerun = fs_exists(pickle);
     StrList names = {0};
-    TRY(fs_scratch_folder(a, folder, &aside, err) && write_aside(job, aside, stem, &names, err));
+    char *aside = str_fmt(a, "%s/.%s.tmp", folder, random_hex(a, 16));
+    arena_defer(a, remove_aside, aside);
+    TRY(write_aside(job, aside, stem, &names, err));
     TRY(raw_verify(a, job->files.items, err));
     EACH (name, names) {
         PUSH(a, &job->result->outputs, path_join(a, folder, *name));

@@ -235,6 +235,23 @@ static bool refuse_no_files(const Step *step, const SourcePlan *plan, Err *err) 
     return err_at(err, step->action->file, 0);
 }
 
+/* An export that fails leaves an empty file, which must not take the place of the last good one. */
+static bool refuse_emptied(const Step *step, const SourcePlan *plan, Err *err) {
+    Arena *a = step->arena;
+    const char *no_bytes = hash_bytes(a, bytes_of(""));
+    Map emptied = {0};
+    EACH (file, plan->files)
+        if (file->origin == ORIGIN_S3 && !file->is_table ? !file->size : str_eq(file->hash, no_bytes))
+            map_put(a, &emptied, file->input.name, file);
+    EACH (d, plan->removed) {
+        if (d->file || !d->rows || !map_get(&emptied, d->name)) continue;
+        err_set(err, ERR_INPUT, "file \"%s\" is now empty, and had %s", d->name, str_plural(a, d->rows, "row"));
+        err_hint(err, "If that is meant, remove its rows with `tarn forget %s FILE`.", step->action->label);
+        return err_at(err, step->action->file, 0);
+    }
+    return true;
+}
+
 bool source_refuse_copies(const Step *step, Deliveries deliveries, Err *err) {
     Map holders = {0};
     if (step->action->source->duplicates != DUPLICATES_BLOCK) return true;
@@ -298,7 +315,7 @@ bool source_decide(Step *step, SourcePlan *plan, Err *err) {
                  step->action->label);
         return err_at(err, step->action->file, 0);
     }
-    TRY(refuse_no_files(step, plan, err));
+    TRY(refuse_no_files(step, plan, err) && refuse_emptied(step, plan, err));
     Deliveries all = {0};
     EACH (d, plan->kept) PUSH(step->arena, &all, *d);
     EACH (d, plan->added) PUSH(step->arena, &all, *d);

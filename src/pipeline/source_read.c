@@ -179,10 +179,10 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
         TRY(raw_fetch(a, lake_db(step->lake), d->file, err));
         PUSH(a, &files, *d->file);
     }
-    /* Raw files are opened by DuckDB's own SQL. For another engine, bind them here instead. */
+    /* The inputs' shapes are DuckDB's SQL: the one thing here that another engine must replace. */
     Conn *conn;
     InputSet set;
-    TRY(duckdb_session_prepare(step->session, sql_trusted("SELECT 1"), &conn, err));
+    TRY(db_connect(lake_db(step->lake), a, &conn, err));
     TRY(files_open(a, conn, files, &step->action->source->read, before ? before->evidence : NULL,
                    &set, err));
     Naming naming = naming_for(step, before, deliveries.len && deliveries.items[0].snapshot_at);

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from support import SHARED
+from support import SHARED, Project
 
 NOON = dt.datetime(2024, 1, 2, 12)
 LONG = Decimal("12345678901234567890.25")
@@ -60,15 +60,25 @@ MEETINGS = {
 }
 
 
-@pytest.mark.parametrize("swapped", [False, True])
+@pytest.fixture(scope="module")
+def met(tmp_path_factory):
+    """A source for each meeting in each order, loaded one file after the other."""
+    project = Project(tmp_path_factory.mktemp("met"))
+    project.write("tarn.yaml", "")
+    for turn in (0, 1):
+        for (name, meeting), first in itertools.product(MEETINGS.items(), (0, 1)):
+            table, side = f"{name.replace(' ', '_')}_{first}", turn ^ first
+            project.write(f"sources/{table}.yaml", {"from": f"data/{table}"})
+            project.write(f"data/{table}/{side}.parquet", {"id": [side], "v": meeting[side]})
+        project.run()
+    return project
+
+
+@pytest.mark.parametrize("first", [0, 1])
 @pytest.mark.parametrize("name", MEETINGS)
-def test_types_meet_without_changing_a_value(project, name, swapped):
-    first, second, expected = MEETINGS[name]
-    if swapped:
-        first, second, expected = second, first, expected[::-1]
-    source(project)
-    load_in_turn(project, first, second)
-    values = [v for _, v in project.rows("bronze.t", "id", "v")]
+def test_types_meet_without_changing_a_value(met, name, first):
+    values = [v for _, v in met.rows(f"bronze.{name.replace(' ', '_')}_{first}", "id", "v")]
+    expected = MEETINGS[name][2]
     assert values == expected
     assert list(map(type, values)) == list(map(type, expected))
 

@@ -283,3 +283,27 @@ def test_any_history_of_files_ends_like_a_load_from_scratch(project):
         project.run()
         expected = [(id, len(name) + 13, f"data/{name}.parquet") for name, id in files.items()]
         assert project.rows("bronze.t") == sorted(expected)
+
+
+def test_two_runs_at_once_load_a_file_once(loaded):
+    deliver(loaded, "c", 4)
+    with loaded.start("run", fault="pause:source.read:1") as slow:
+        os.waitpid(slow.pid, os.WUNTRACED)
+        try:
+            loaded.run()
+        finally:
+            slow.send_signal(signal.SIGCONT)
+        slow.communicate()
+    assert slow.returncode == 0
+    assert [id for id, _ in stored(loaded)] == [1, 2, 3, 4]
+
+
+def test_an_emptied_file_blocks_unless_its_rows_moved(project):
+    source(project)
+    project.write("data/a.csv", "id\n1\n")
+    project.run()
+    project.write("data/a.csv", "")
+    assert "is now empty" in project.tarn("run", status=1).stderr
+    project.write("data/old.csv", "id\n1\n")
+    project.run()
+    assert project.rows("bronze.t") == [(1, "data/old.csv")]
