@@ -17,7 +17,7 @@ static bool forget(Args *args, Err *err) {
     TRY(args_open_lake(args, true, &lake, err));
     const Project *project = lake_project(lake);
     TRY(select_one(project, args->operands.items[0], &action, err));
-    if (action->kind != ACTION_SOURCE || action->source->is_stream)
+    if (action->kind != ACTION_SOURCE)
         return fail(err, ERR_USAGE, "\"%s\" is not a source of files", action->label);
     StrList names = {0};
     for (size_t i = 1; i < args->operands.len; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/calendar.h"
 #include "base/fault.h"
+#include "base/os.h"
 #include "base/sql_lex.h"
 #include "pipeline/source_plan.h"
 #include "pipeline/source_schema.h"
@@ -66,7 +67,7 @@ static bool prepare(Load *load, Err *err) {
     /* Files with no columns at all say nothing about the table's. */
     if (!load->settled.columns.len)
         load->settled.columns =
-            source_without_own_columns(step->arena, step->table->relation.schema, plan->stamps);
+            source_without_own_columns(step, step->table->relation.schema, plan->stamps);
     bool has_rows = c->table.relation.files.len || c->quarantine.relation.files.len;
     if (has_rows && load->rows.now_text.len && !load->settled.now_text)
         load->settled.now_text = load->rows.now_text.items[0];
@@ -121,15 +122,14 @@ static bool stage(Load *load, Err *err) {
     FAULT("source.read", err);
     TRY(prepare(load, err));
     if (load->settled.now_text) {
-        if (step->action->on_schema_change == DRIFT_FAIL)
+        if (step->action->on_schema_change == DRIFT_FAIL || step->action->source->is_stream)
             TRY(source_report_drift(step, &load->rows, load->settled.columns, plan->stamps, err));
         TRY(prepare_again(load, err));
     }
     if (!starts_over)
         TRY(source_report_drift(step, &load->rows, load->settled.columns, plan->stamps, err));
     TRY(source_restage(load->change,
-                       source_add_own_columns(step->arena, load->settled.columns, plan->stamps),
-                       err));
+                       source_add_own_columns(step, load->settled.columns, plan->stamps), err));
     for (size_t i = 0; i < plan->added.len; i++) {
         const FileRows *file = &load->rows.files.items[i];
         if (add_file(load, file, &plan->added.items[i], err)) continue;
@@ -142,6 +142,8 @@ static bool stage(Load *load, Err *err) {
 
 static bool load_files(Step *step, SourcePlan *plan, Err *err) {
     Load load = {step, plan};
+    int64_t batch_time = step->action->source->is_stream ? os_now() / 1000 * 1000 : 0;
+    EACH (d, plan->added) d->batch_time = batch_time;
     bool staged = stage(&load, err);
     if (!staged && err->kind == ERR_CANCELLED) return false;
     /* After a failure too, since a half-written file is the better explanation. */
@@ -156,6 +158,8 @@ static bool load_files(Step *step, SourcePlan *plan, Err *err) {
     Ledger ledger = {true, plan->kept, plan->definition, load.rows.evidence, load.rows.names};
     EACH (d, plan->added) PUSH(step->arena, &ledger.deliveries, *d);
     ledger_write(&ledger, load.change->record);
+    if (batch_time)
+        json_object_set_new(load.change->record, "batch_time", json_integer(batch_time));
     return change_publish(load.change, err);
 }
 

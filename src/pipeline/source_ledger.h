@@ -6,6 +6,7 @@
 
 #define SOURCE_FILE_COLUMN "_source_file"
 #define SNAPSHOT_AT_COLUMN "_snapshot_at"
+#define BATCH_TIME_COLUMN "_batch_time"
 
 /* One loading of one file. A name has several only under `mode: snapshot`. */
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     int64_t rows;        /* published and quarantined */
     int64_t snapshot_at; /* microseconds since 1970, or 0 */
     RawFile *file;       /* not stored: the present file with this content, under any name */
+    int64_t batch_time;  /* not stored: when a watched source loads it */
 } Delivery;
 typedef LIST(Delivery) Deliveries;
 

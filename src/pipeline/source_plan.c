@@ -166,6 +166,7 @@ bool source_survey(Step *step, SourcePlan *plan, Err *err) {
     }
     if (step->table->version >= 0 && !plan->ledger.exists)
         plan->obstacle = "its rows were not loaded from files";
+    if (step->table->version >= 0 && s.source->is_stream) plan->obstacle = "it is a stream";
     if (step->table->version >= 0 && step->action->is_protected) plan->obstacle = "it is protected";
     return true;
 }
@@ -241,12 +242,15 @@ static bool refuse_emptied(const Step *step, const SourcePlan *plan, Err *err) {
     const char *no_bytes = hash_bytes(a, bytes_of(""));
     Map emptied = {0};
     EACH (file, plan->files)
-        if (file->origin == ORIGIN_S3 && !file->is_table ? !file->size : str_eq(file->hash, no_bytes))
+        if (file->origin == ORIGIN_S3 && !file->is_table ? !file->size
+                                                         : str_eq(file->hash, no_bytes))
             map_put(a, &emptied, file->input.name, file);
     EACH (d, plan->removed) {
         if (d->file || !d->rows || !map_get(&emptied, d->name)) continue;
-        err_set(err, ERR_INPUT, "file \"%s\" is now empty, and had %s", d->name, str_plural(a, d->rows, "row"));
-        err_hint(err, "If that is meant, remove its rows with `tarn forget %s FILE`.", step->action->label);
+        err_set(err, ERR_INPUT, "file \"%s\" is now empty, and had %s", d->name,
+                str_plural(a, d->rows, "row"));
+        err_hint(err, "If that is meant, remove its rows with `tarn forget %s FILE`.",
+                 step->action->label);
         return err_at(err, step->action->file, 0);
     }
     return true;
@@ -273,10 +277,13 @@ bool source_refuse_copies(const Step *step, Deliveries deliveries, Err *err) {
 
 /* An edit that cannot reach the stored rows would leave two meanings in one column. */
 static bool keep_old_definition(Step *step, SourcePlan *plan, Err *err) {
-    if (step->action->is_protected) {
-        step_note(
-            step,
-            "the source was edited, but the table is protected: the edit applies only to files loaded since");
+    bool is_stream = step->action->source->is_stream;
+    if (step->action->is_protected || is_stream) {
+        if (plan->reason || !is_stream)
+            step_note(
+                step,
+                "the source was edited, but %s, so the edit applies only to files loaded since",
+                plan->obstacle);
         plan->definition = plan->added.len ? "mixed" : plan->ledger.definition;
         return true;
     }
@@ -315,6 +322,8 @@ bool source_decide(Step *step, SourcePlan *plan, Err *err) {
                  step->action->label);
         return err_at(err, step->action->file, 0);
     }
+    if (step->action->source->is_stream && step->table->version < 0 && !plan->files.len)
+        return true;
     TRY(refuse_no_files(step, plan, err) && refuse_emptied(step, plan, err));
     Deliveries all = {0};
     EACH (d, plan->kept) PUSH(step->arena, &all, *d);

@@ -6,22 +6,25 @@
 #include "ingest/names.h"
 #include "ingest/plugins.h"
 
-static bool is_own(const char *name, bool stamps) {
-    return str_eq_nocase(name, SOURCE_FILE_COLUMN) ||
-           (stamps && str_eq_nocase(name, SNAPSHOT_AT_COLUMN));
+static Schema own_columns(const Step *step, bool stamps) {
+    Schema own = {0};
+    PUSH(step->arena, &own, (Field){SOURCE_FILE_COLUMN, type_of(TYPE_TEXT)});
+    if (stamps) PUSH(step->arena, &own, (Field){SNAPSHOT_AT_COLUMN, type_of(TYPE_TIMESTAMPTZ)});
+    if (step->action->source->is_stream)
+        PUSH(step->arena, &own, (Field){BATCH_TIME_COLUMN, type_of(TYPE_TIMESTAMPTZ)});
+    return own;
 }
 
-Schema source_without_own_columns(Arena *a, Schema columns, bool stamps) {
-    Schema rest = {0};
+Schema source_without_own_columns(const Step *step, Schema columns, bool stamps) {
+    Schema own = own_columns(step, stamps), rest = {0};
     EACH (field, columns)
-        if (!is_own(field->name, stamps)) PUSH(a, &rest, *field);
+        if (schema_find(own, field->name) < 0) PUSH(step->arena, &rest, *field);
     return rest;
 }
 
-Schema source_add_own_columns(Arena *a, Schema columns, bool stamps) {
-    Schema all = source_without_own_columns(a, columns, stamps);
-    PUSH(a, &all, (Field){SOURCE_FILE_COLUMN, type_of(TYPE_TEXT)});
-    if (stamps) PUSH(a, &all, (Field){SNAPSHOT_AT_COLUMN, type_of(TYPE_TIMESTAMPTZ)});
+Schema source_add_own_columns(const Step *step, Schema columns, bool stamps) {
+    Schema own = own_columns(step, stamps), all = source_without_own_columns(step, columns, stamps);
+    EACH (field, own) PUSH(step->arena, &all, *field);
     return all;
 }
 
@@ -29,12 +32,12 @@ Schema source_add_own_columns(Arena *a, Schema columns, bool stamps) {
  * not change them. `produced` is what it gave. */
 static Sql own_values(Step *step, const Delivery *d, Schema produced) {
     Arena *a = step->arena;
-    Schema own = source_add_own_columns(a, (Schema){0}, d->snapshot_at != 0);
-    const char *const texts[] = {d->name, calendar_iso(a, d->snapshot_at)};
+    Schema own = own_columns(step, d->snapshot_at != 0);
     SqlList values = {0};
-    for (size_t i = 0; i < own.len && i < COUNT(texts); i++) {
-        const Field *field = &own.items[i];
-        Sql value = step_sql(step, "CAST(%L AS %T)", texts[i], field->type);
+    EACH (field, own) {
+        int64_t time = str_eq(field->name, SNAPSHOT_AT_COLUMN) ? d->snapshot_at : d->batch_time;
+        const char *text = field->type->kind == TYPE_TEXT ? d->name : calendar_iso(a, time);
+        Sql value = step_sql(step, "CAST(%L AS %T)", text, field->type);
         if (schema_find(produced, field->name) >= 0) {
             const char *refusal = str_fmt(
                 a,
@@ -65,7 +68,7 @@ bool source_bind(Step *step, const FileRows *file, Err *err) {
 Shape source_shape(Step *step, const FileRows *file, Schema columns) {
     Arena *a = step->arena;
     SqlList values = drift_values(a, step->action->engine, &file->part, columns);
-    return (Shape){source_add_own_columns(a, columns, file->delivery->snapshot_at != 0),
+    return (Shape){source_add_own_columns(step, columns, file->delivery->snapshot_at != 0),
                    step_sql(step, "SELECT %S%S FROM (%S\n)", as_columns(step, values, columns),
                             own_values(step, file->delivery, file->produced), file->select)};
 }
@@ -86,7 +89,7 @@ static void take_shape(Step *step, FileRows *file, const Shape *shape) {
     file->select = shape->select;
     file->produced = shape->schema;
     file->part.schema =
-        source_without_own_columns(step->arena, shape->schema, file->delivery->snapshot_at != 0);
+        source_without_own_columns(step, shape->schema, file->delivery->snapshot_at != 0);
 }
 
 static bool apply_select(Step *step, FileRows *file, Err *err) {
@@ -157,14 +160,14 @@ static bool prepare_files(Step *step, Conn *conn, const Naming *naming, SourceRo
     return true;
 }
 
-static Naming naming_for(Step *step, const Ledger *before, bool stamps) {
+static Naming naming_for(Step *step, const ReadOptions *read, const Ledger *before, bool stamps) {
     Arena *a = step->arena;
     const Source *source = step->action->source;
     Naming naming = {
-        source->normalize_names, schema_names(a, source_add_own_columns(a, (Schema){0}, stamps)),
+        source->normalize_names, schema_names(a, own_columns(step, stamps)),
         json_keep(a, before && before->names ? json_deep_copy(before->names) : json_object())};
     PUSH(a, &naming.reserved, FAILED_CHECKS_COLUMN);
-    if (source->read.quarantine_bad_rows) {
+    if (read->quarantine_bad_rows) {
         PUSH(a, &naming.reserved, LINE_COLUMN);
         PUSH(a, &naming.reserved, RAW_COLUMN);
     }
@@ -182,10 +185,12 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
     /* The inputs' shapes are DuckDB's SQL: the one thing here that another engine must replace. */
     Conn *conn;
     InputSet set;
+    ReadOptions read = step->action->source->read;
+    read.quarantine_bad_rows |= step->action->source->is_stream;
     TRY(db_connect(lake_db(step->lake), a, &conn, err));
-    TRY(files_open(a, conn, files, &step->action->source->read, before ? before->evidence : NULL,
-                   &set, err));
-    Naming naming = naming_for(step, before, deliveries.len && deliveries.items[0].snapshot_at);
+    TRY(files_open(a, conn, files, &read, before ? before->evidence : NULL, &set, err));
+    Naming naming =
+        naming_for(step, &read, before, deliveries.len && deliveries.items[0].snapshot_at);
     *out = (SourceRows){.evidence = set.evidence, .names = naming.given, .now_text = set.now_text};
     for (size_t i = 0; i < deliveries.len; i++) {
         FileRows file = {&deliveries.items[i], &set.inputs[i]};
@@ -225,7 +230,7 @@ bool source_bad_rows(Step *step, const FileRows *file, Shape *out, Err *err) {
     size_t longest = 0;
     EACH (row, file->input->bad_rows)
         longest = MAX(longest, strlen(row->text) + strlen(row->reason));
-    out->schema = source_add_own_columns(a, (Schema){0}, file->delivery->snapshot_at != 0);
+    out->schema = own_columns(step, file->delivery->snapshot_at != 0);
     PUSH(a, &out->schema, (Field){LINE_COLUMN, type_of(TYPE_INT64)});
     PUSH(a, &out->schema, (Field){RAW_COLUMN, type_of(TYPE_TEXT)});
     PUSH(a, &out->schema, (Field){FAILED_CHECKS_COLUMN, type_list(a, type_of(TYPE_TEXT))});

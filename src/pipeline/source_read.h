@@ -33,6 +33,6 @@ Shape source_shape(Step *step, const FileRows *file, Schema columns);
 /* Its malformed rows, for change_quarantine_rows. */
 MUST_USE bool source_bad_rows(Step *step, const FileRows *file, Shape *out, Err *err);
 
-/* `columns`, followed by SOURCE_FILE_COLUMN and perhaps SNAPSHOT_AT_COLUMN. */
-Schema source_add_own_columns(Arena *a, Schema columns, bool stamps);
-Schema source_without_own_columns(Arena *a, Schema columns, bool stamps);
+/* `columns`, followed by SOURCE_FILE_COLUMN, and those for snapshots and streams that apply. */
+Schema source_add_own_columns(const Step *step, Schema columns, bool stamps);
+Schema source_without_own_columns(const Step *step, Schema columns, bool stamps);

@@ -6,7 +6,7 @@ enum { MOST_COLUMN_NOTES = 20 };
 typedef struct {
     Change *change;
     const SourceRows *rows;
-    
+
 } Parts;
 
 static const char *const STORED_NAMES[] = {"the table", "the table's quarantine"};
@@ -17,13 +17,15 @@ static Staged *staged_part(Change *c, size_t part) {
 
 static bool any_row(Step *step, Sql from, Sql condition, bool *found, Err *err) {
     Rows rows;
-    TRY(step_rows(step, step_sql(step, "SELECT 1 FROM %S WHERE %S LIMIT 1", from, condition), &rows, err));
+    TRY(step_rows(step, step_sql(step, "SELECT 1 FROM %S WHERE %S LIMIT 1", from, condition), &rows,
+                  err));
     *found = rows.rows.len > 0;
     return true;
 }
 
 /* The newest file nearly always has the answer, which spares naming a year's files in a query. */
-static bool any_stored_row(Step *step, const Relation *stored, Sql condition, bool *found, Err *err) {
+static bool any_stored_row(Step *step, const Relation *stored, Sql condition, bool *found,
+                           Err *err) {
     DataFiles all = stored->files;
     *found = false;
     if (!all.len) return true;
@@ -32,7 +34,8 @@ static bool any_stored_row(Step *step, const Relation *stored, Sql condition, bo
         Relation *some = arena_copy(step->arena, stored, sizeof *stored);
         TableName name;
         some->files = turns[i];
-        TRY(step_bind(step, some, false, &name, err) && any_row(step, step_sql(step, "%N", name), condition, found, err));
+        TRY(step_bind(step, some, false, &name, err) &&
+            any_row(step, step_sql(step, "%N", name), condition, found, err));
     }
     return true;
 }
@@ -40,9 +43,11 @@ static bool any_stored_row(Step *step, const Relation *stored, Sql condition, bo
 static bool part_has_row(void *context, size_t part, Sql condition, bool *found, Err *err) {
     const Parts *p = context;
     Step *step = p->change->step;
-    if (part < PART_FIRST_FILE) return any_stored_row(step, &staged_part(p->change, part)->relation, condition, found, err);
+    if (part < PART_FIRST_FILE)
+        return any_stored_row(step, &staged_part(p->change, part)->relation, condition, found, err);
     const FileRows *file = &p->rows->files.items[part - PART_FIRST_FILE];
-    return source_bind(step, file, err) && any_row(step, step_sql(step, "(%S\n)", file->select), condition, found, err);
+    return source_bind(step, file, err) &&
+           any_row(step, step_sql(step, "(%S\n)", file->select), condition, found, err);
 }
 
 static bool find_now_text(Arena *a, const Drift *drift, Settled *settled, Err *err) {
@@ -59,9 +64,10 @@ static bool find_now_text(Arena *a, const Drift *drift, Settled *settled, Err *e
 }
 
 bool source_settle(Change *c, const SourceRows *rows, bool stamps, Settled *out, Err *err) {
-    Arena *a = c->step->arena;
-    Drift drift = {c->step->action->engine, {0}, part_has_row, &(Parts){c, rows}};
-    Schema table = source_without_own_columns(a, c->table.relation.schema, stamps), shared = {0};
+    Step *step = c->step;
+    Arena *a = step->arena;
+    Drift drift = {step->action->engine, {0}, part_has_row, &(Parts){c, rows}};
+    Schema table = source_without_own_columns(step, c->table.relation.schema, stamps), shared = {0};
     EACH (field, c->quarantine.relation.schema)
         if (schema_find(table, field->name) >= 0) PUSH(a, &shared, *field);
     PUSH(a, &drift.parts, (DriftPart){STORED_NAMES[PART_TABLE], table});
@@ -109,9 +115,28 @@ static const char *missing_column(Arena *a, const SourceRows *rows, Schema befor
     return NULL;
 }
 
+/* Text is the type of a column with no values so far, which may still take another. */
+static bool refuse_widening(Arena *a, const SourceRows *rows, Schema before, Schema after,
+                            Err *err) {
+    EACH (field, before) {
+        int at = schema_find(after, field->name);
+        if (at < 0 || field->type->kind == TYPE_TEXT ||
+            drift_is_same(field->type, after.items[at].type))
+            continue;
+        err_set(err, ERR_INPUT,
+                "%s would widen column \"%s\" from %s to %s, which a stream never does",
+                cause_of(rows, field->name, field->type), field->name, type_name(a, field->type),
+                type_name(a, after.items[at].type));
+        err_hint(err, "Cast the column in `select`, or move the file away.");
+        return false;
+    }
+    return true;
+}
+
 bool source_report_drift(Step *step, const SourceRows *rows, Schema schema, bool stamps, Err *err) {
     Arena *a = step->arena;
-    Schema before = source_without_own_columns(a, step->table->relation.schema, stamps);
+    Schema before = source_without_own_columns(step, step->table->relation.schema, stamps);
+    if (step->action->source->is_stream) TRY(refuse_widening(a, rows, before, schema, err));
     StrList changes = list_drift(a, rows, before, schema);
     if (step->action->on_schema_change == DRIFT_FAIL && before.len) {
         const char *change = changes.len ? changes.items[0] : missing_column(a, rows, before);
