@@ -147,6 +147,16 @@ static bool comparable(const Type *x, const Type *y) {
     return true;
 }
 
+/* The type of a column of nulls is whatever DuckDB guessed, so it is not held against the test. */
+static bool forget_null_types(Trial *t, const char *table, Schema *schema, Err *err) {
+    Rows counts;
+    TRY(conn_rows(t->conn, t->arena, sql_fmt(t->arena, "SELECT count(COLUMNS(*)) FROM %I", table),
+                  &counts, err));
+    for (size_t i = 0; i < schema->len; i++)
+        if (!rows_int(&counts, 0, i)) schema->items[i].type = type_of(TYPE_NULL);
+    return true;
+}
+
 static bool compare_columns(Arena *a, Schema expected, Schema actual, Err *err) {
     StrList lacking = columns_not_in(a, expected, actual),
             extra = columns_not_in(a, actual, expected);
@@ -165,7 +175,7 @@ static bool compare_columns(Arena *a, Schema expected, Schema actual, Err *err) 
     return true;
 }
 
-/* A column of bare NULLs has no type of its own to force on the other side. */
+/* A column of nulls has no type of its own to force on the other side. */
 static Sql rows_of(Arena *a, const char *table, Schema own, Schema expected, bool ordered) {
     SqlList columns = {0};
     if (ordered) PUSH(a, &columns, sql_trusted("row_number() OVER () AS \"#\""));
@@ -191,6 +201,8 @@ static bool run(Trial *t, RowDiff *diff, Err *err) {
     Schema expected, actual;
     TRY(store_actual(t, &actual, err));
     TRY(store(t, "expected", "the expected rows", t->test->expected, &expected, err));
+    TRY(forget_null_types(t, "actual", &actual, err) &&
+        forget_null_types(t, "expected", &expected, err));
     TRY(compare_columns(a, expected, actual, err));
     bool ordered = !t->test->before.text && sql_is_ordered(a, DIALECT_DUCKDB, t->test->query);
     Sql wanted = rows_of(a, "expected", expected, expected, ordered);
