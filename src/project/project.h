@@ -134,6 +134,9 @@ typedef struct {
     bool settings_only; /* no actions: enough to find the lake, and works when a model is broken */
     const json_t *dataform; /* settings to override, named as in dataform.json; may be NULL */
     int64_t timeout_ms;     /* for the project's JavaScript; 0 is 30 seconds */
+    /* A folder with copies of some of the project's top-level files and folders, which are read in
+     * place of those; may be NULL. Data paths are not affected, and gitRef still wins. */
+    const char *copy;
 } ProjectOptions;
 
 /* Every failure is ERR_USAGE, at the user's file and line. */

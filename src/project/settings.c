@@ -328,7 +328,7 @@ static bool switch_to_commit(Loader *l, const Yaml *node, Files *files, Err *err
 
 bool settings_load(Loader *l, Err *err) {
     Project *p = l->project;
-    l->tree = tree_of_folder(l->arena, p->folder);
+    l->tree = tree_of_folder(l->arena, p->folder, l->options->copy);
     const json_t *given = l->options->dataform;
     l->overrides = json_keep(l->arena, given ? json_deep_copy(given) : json_object());
     Files files;

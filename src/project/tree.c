@@ -18,7 +18,7 @@ typedef struct {
 
 struct Tree {
     Arena *arena;
-    const char *folder, *real_folder;
+    const char *folder, *copy; /* real paths */
     Map texts;
     const char *ref; /* NULL: the folder itself */
     LIST(Blob) blobs;
@@ -35,12 +35,26 @@ static bool fail_outside(const char *path, Err *err) {
                 path);
 }
 
-Tree *tree_of_folder(Arena *a, const char *folder) {
-    Tree *t = NEW(a, Tree);
-    *t = (Tree){.arena = a, .folder = folder};
+static const char *real_path(Arena *a, const char *path) {
+    const char *real;
     Err ignored;
-    if (!fs_real_path(a, folder, &t->real_folder, &ignored)) t->real_folder = folder;
+    return path && fs_real_path(a, path, &real, &ignored) ? real : path;
+}
+
+Tree *tree_of_folder(Arena *a, const char *folder, const char *copy) {
+    Tree *t = NEW(a, Tree);
+    *t = (Tree){a, real_path(a, folder), real_path(a, copy)};
     return t;
+}
+
+static const char *local_path(const Tree *t, const char *path) {
+    const char *first = str_slice(t->arena, path, strcspn(path, "/"));
+    bool is_copied = t->copy && fs_exists(path_join(t->arena, t->copy, first));
+    return path_join(t->arena, is_copied ? t->copy : t->folder, path);
+}
+
+static bool is_within(const char *folder, const char *path) {
+    return folder && (str_eq(folder, path) || path_relative(folder, path) != path);
 }
 
 static bool run_git(Tree *t, StrList argv, Bytes *out, Err *err) {
@@ -70,7 +84,7 @@ static void add_blob(Tree *t, const char *entry) {
 }
 
 bool tree_of_commit(Arena *a, const char *folder, const char *ref, Tree **out, Err *err) {
-    Tree *t = *out = tree_of_folder(a, folder);
+    Tree *t = *out = tree_of_folder(a, folder, NULL);
     t->ref = ref;
     if (*ref == '-') return fail(err, ERR_USAGE, "\"%s\" is not a git ref", ref);
     const char *argv[] = {"git", "ls-tree", "-r", "-l", "-z", ref};
@@ -135,9 +149,8 @@ static bool read_committed(Tree *t, const char *path, Bytes *out, Err *err) {
 }
 
 static bool real_path_inside(Tree *t, const char *path, const char **real, Err *err) {
-    TRY(fs_real_path(t->arena, path_join(t->arena, t->folder, path), real, err) || as_usage(err));
-    return path_relative(t->real_folder, *real) != *real || str_eq(*real, t->real_folder) ||
-           fail_outside(path, err);
+    TRY(fs_real_path(t->arena, local_path(t, path), real, err) || as_usage(err));
+    return is_within(t->folder, *real) || is_within(t->copy, *real) || fail_outside(path, err);
 }
 
 static bool read_local(Tree *t, const char *path, Bytes *out, Err *err) {
@@ -166,7 +179,7 @@ bool tree_has_file(Tree *t, const char *path) {
     if (is_committed(t, path)) return map_get(&t->blob_at, path);
     FileInfo info;
     Err ignored;
-    return fs_stat(path_join(t->arena, t->folder, path), &info, &ignored) && !info.is_folder;
+    return fs_stat(local_path(t, path), &info, &ignored) && !info.is_folder;
 }
 
 bool tree_read(Tree *t, const char *path, const char **text, Err *err) {
@@ -208,8 +221,7 @@ static bool list_committed(Tree *t, const char *folder, StrList *paths, Err *err
     enum { SMALL_FILE = 1 << 18 };
     LIST(Blob *) wanted = {0};
     EACH (blob, t->blobs) {
-        bool inside = str_eq(blob->path, folder) || path_relative(folder, blob->path) != blob->path;
-        if (!inside || is_passed_over(blob->path)) continue;
+        if (!is_within(folder, blob->path) || is_passed_over(blob->path)) continue;
         if (blob->is_submodule || (blob->is_link && !*path_extension(blob->path)))
             return fail(err, ERR_USAGE, "cannot follow \"%s\" on git ref \"%s\": it is a %s",
                         blob->path, t->ref, blob->is_link ? "link to a folder" : "submodule");
@@ -223,6 +235,5 @@ static bool list_committed(Tree *t, const char *folder, StrList *paths, Err *err
 
 bool tree_list(Tree *t, const char *folder, StrList *paths, Err *err) {
     if (t->ref) return list_committed(t, folder, paths, err);
-    return !fs_is_folder(path_join(t->arena, t->folder, folder)) ||
-           list_local(t, folder, (StrList){0}, paths, err);
+    return !fs_is_folder(local_path(t, folder)) || list_local(t, folder, (StrList){0}, paths, err);
 }

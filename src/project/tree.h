@@ -7,7 +7,8 @@
 
 typedef struct Tree Tree;
 
-Tree *tree_of_folder(Arena *a, const char *folder);
+/* A path whose first part exists in `copy`, which may be NULL, is read from there. */
+Tree *tree_of_folder(Arena *a, const char *folder, const char *copy);
 /* Installed packages are not committed, so node_modules still comes from the folder. */
 MUST_USE bool tree_of_commit(Arena *a, const char *folder, const char *ref, Tree **out, Err *err);
 
