@@ -6,6 +6,7 @@ const Option PROJECT_OPTIONS[] = {
     {"env", "NAME", "the environment, in place of defaultEnv"},
     {"vars", "NAME=VALUE,...", "set project variables"},
     {"schema-suffix", "SUFFIX", "add _SUFFIX to every schema that is built"},
+    {"definitions", "FOLDER", "for a scheduler: read the project from this copy"},
     {0},
 };
 
@@ -65,6 +66,7 @@ bool args_millis(const Args *args, const char *name, int64_t *out, Err *err) {
 
 ProjectOptions args_project_options(const Args *args) {
     return (ProjectOptions){.folder = path_absolute(args->arena, "."),
+                            .copy = args_text(args, "definitions"),
                             .env = args_text(args, "env"),
                             .schema_suffix = args_text(args, "schema-suffix"),
                             .vars = args_list(args, "vars")};
