@@ -232,7 +232,7 @@ static bool measure(Arena *a, Arena *scratch, Db *db, const ReadOptions *options
             node_from_json(scratch,
                            json_object_get(json_object_get(set.evidence, "text"), "seen")));
     drop_agreements(table->fields);
-    table->rows = table->fields.items[0].count;
+    EACH (field, table->fields) table->rows = field->count;
     note_partitions(a, table);
     if (files.items[0].table) note_delta_partitions(a, table, files.items[0].table);
     return true;

@@ -32,9 +32,13 @@ bool drift_is_same(const Type *x, const Type *y) {
 }
 
 static int whole_digits(const Type *t) {
-    static const int digits[] = {
-        [TYPE_INT8] = 3, [TYPE_INT16] = 5, [TYPE_INT32] = 10, [TYPE_INT64] = 19};
-    return type_is_integer(t) ? digits[t->kind] : t->precision - t->scale;
+    switch (t->kind) {
+    case TYPE_INT8: return 3;
+    case TYPE_INT16: return 5;
+    case TYPE_INT32: return 10;
+    case TYPE_INT64: return 19;
+    default: return t->precision - t->scale;
+    }
 }
 
 static bool is_time(const Type *t) { return t->kind >= TYPE_DATE && t->kind <= TYPE_TIMESTAMPTZ; }

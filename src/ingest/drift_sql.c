@@ -113,7 +113,8 @@ static SqlList convert_fields(const Writer *w, const Place *outer, Schema from, 
 static Sql convert_nested(const Writer *w, const Place *place, const Type *to) {
     SqlList values = convert_fields(w, place, place->field->type->fields, to->fields);
     if (to->kind == TYPE_LIST)
-        return SPELL(w, map_list, items_at(w, place), item_name(w, place), values.items[0]);
+        return SPELL(w, map_list, items_at(w, place), item_name(w, place),
+                     sql_join(w->arena, values, ""));
     for (size_t i = 0; i < values.len; i++)
         values.items[i] = SPELL(w, struct_member, to->fields.items[i].name, values.items[i]);
     Sql record = SPELL(w, make_struct, sql_join(w->arena, values, ", "));

@@ -30,10 +30,25 @@ typedef struct Ancestor {
 } Ancestor;
 
 static bool is_passed_over(const char *name, bool is_folder) {
-    static const char *const patterns[] = {
-        "*.tmp", "*.part", "*.partial", "*.crdownload", "*.filepart", "*._COPYING_",
-        "*.crc", "*.md5",  "*.sha256",  "*.md",         "README",     "README.txt",
-        "*~",    "~$*",    "Thumbs.db", "lost+found", "desktop.ini",  "*$folder$",  "*:Zone.Identifier"};
+    static const char *const patterns[] = {"*.tmp",
+                                           "*.part",
+                                           "*.partial",
+                                           "*.crdownload",
+                                           "*.filepart",
+                                           "*._COPYING_",
+                                           "*.crc",
+                                           "*.md5",
+                                           "*.sha256",
+                                           "*.md",
+                                           "README",
+                                           "README.txt",
+                                           "*~",
+                                           "~$*",
+                                           "Thumbs.db",
+                                           "lost+found",
+                                           "desktop.ini",
+                                           "*$folder$",
+                                           "*:Zone.Identifier"};
     if (*name == '.' || !*name) return true;
     /* _SUCCESS and _temporary/, but neither _2024.csv nor _day=1/. */
     if (*name == '_' && !strchr(name, is_folder ? '=' : '.')) return true;

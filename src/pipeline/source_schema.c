@@ -159,9 +159,10 @@ static bool restage(Change *c, size_t part, Schema schema, Err *err) {
     Staged *staged = staged_part(c, part);
     Relation *r = &staged->relation;
     bool retyped = false;
-    EACH (field, r->schema) {
-        int at = schema_find(schema, field->name);
-        retyped |= at >= 0 && !drift_is_same(field->type, schema.items[at].type);
+    EACH (field, schema) {
+        int at = schema_find(r->schema, field->name);
+        retyped |=
+            at >= 0 && r->schema.items && !drift_is_same(r->schema.items[at].type, field->type);
     }
     if (!retyped || !r->files.len) {
         r->schema = schema;
