@@ -70,6 +70,9 @@ static void report(Arena *a, const char *target, const Converted *c, double seco
     if (c->title_lines)
         term_status(STYLE_WARN, "Skipped", "%s above the header",
                     str_plural(a, c->title_lines, "line"));
+    if (c->empty_rows)
+        term_status(STYLE_WARN, "Skipped", "%s with no values",
+                    str_plural(a, c->empty_rows, "row"));
     if (c->bad_rows)
         term_status(STYLE_WARN, "Put aside", "%s in %s",
                     str_plural(a, c->bad_rows, "malformed row"), c->quarantine);

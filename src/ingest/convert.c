@@ -51,9 +51,11 @@ static bool check_targets(const Convert *c, Err *err) {
     return refuse_input(c, c->done->quarantine, err);
 }
 
-static void note_file(Convert *c, size_t file, BadRows bad_rows, int64_t title_lines) {
+static void note_file(Convert *c, size_t file, const Input *read) {
+    BadRows bad_rows = read->bad_rows;
     Buf *out = &c->bad_rows;
-    c->done->title_lines += title_lines;
+    c->done->title_lines += read->title_lines;
+    c->done->empty_rows += read->empty_rows;
     c->done->bad_rows += (int64_t)bad_rows.len;
     EACH (bad, bad_rows) {
         buf_str(out, "{\"file\":");
@@ -153,8 +155,9 @@ static bool text_to_parquet(Convert *c, TextFiles files, Err *err) {
     TRY(input_check_stated(&asked->read, schema_names(a, result.schema), err));
     Exported *output = &c->done->output;
     for (size_t i = 0; i < files.len; i++) {
-        output->rows += result.files[i].rows;
-        note_file(c, i, result.files[i].bad_rows, result.files[i].title_lines);
+        const TextFileResult *file = &result.files[i];
+        output->rows += file->rows;
+        note_file(c, i, &(Input){.bad_rows = file->bad_rows, file->title_lines, file->empty_rows});
     }
     c->done->before = roomy_schema(a, result.schema, &asked->read);
     return before_publishing(c, err) &&
@@ -190,7 +193,7 @@ static bool through_sql(Convert *c, Err *err) {
     Shape *shapes = NEW_ARRAY(a, Shape, c->files.len);
     for (size_t i = 0; i < c->files.len; i++) {
         shapes[i] = set.inputs[i].shape;
-        note_file(c, i, set.inputs[i].bad_rows, set.inputs[i].title_lines);
+        note_file(c, i, &set.inputs[i]);
     }
     Pieces rows = {shapes, c->files.len};
     if (has_plugins(c->asked)) TRY(apply_plugins(c, conn, &rows, err));

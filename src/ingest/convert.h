@@ -21,7 +21,7 @@ typedef struct {
 } Conversion;
 
 typedef struct {
-    int64_t files, input_size, title_lines;
+    int64_t files, input_size, title_lines, empty_rows;
     Schema before; /* as a table would have it; `output` has the same columns */
     Exported output;
     int64_t bad_rows;

@@ -172,7 +172,9 @@ static bool read_window(Csv *c, Err *err) {
     c->next_flaw = 0;
     for (size_t r = 0; r < t->row_count; r++) {
         Bytes row = csv_row_text(t, c->text, r);
-        if (is_blank(row, c->layout->dialect.sep) || is_header_again(c->layout, row)) {
+        bool blank = is_blank(row, c->layout->dialect.sep);
+        if (blank || is_header_again(c->layout, row)) {
+            c->work->empty_rows += blank && t->rows[r + 1] - t->rows[r] > 1;
             has_flaw(c, row);
             continue;
         }

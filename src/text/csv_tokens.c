@@ -201,7 +201,12 @@ Cell csv_unquote(Arena *a, const CsvTokens *t, CsvDialect dialect, Cell cell) {
     if (!t->has_doubled_quotes || !memchr(cell.data, dialect.quote, cell.len)) return cell;
     char *single = arena_alloc(a, cell.len + 16);
     uint32_t len = 0;
-    for (uint32_t i = 0; i < cell.len; i += 1 + (cell.data[i] == dialect.quote))
-        single[len++] = cell.data[i];
+    for (uint32_t at = 0; at < cell.len;) {
+        const char *quote = memchr(cell.data + at, dialect.quote, cell.len - at);
+        uint32_t run = quote ? (uint32_t)(quote - cell.data) + 1 - at : cell.len - at;
+        memcpy(single + len, cell.data + at, run);
+        len += run;
+        at += run + 1;
+    }
     return (Cell){single, len, CELL_QUOTED};
 }

@@ -15,7 +15,8 @@ static bool needs_quotes(Bytes text, char sep) {
 }
 
 static void add_field(Buf *out, Bytes text, CsvStyle style) {
-    bool formula = style.for_spreadsheet && text.len && memchr("=+-@\t\r", text.data[0], 6);
+    bool formula =
+        style.for_spreadsheet && text.len && *text.data && strchr("=+-@\t\r", *text.data);
     if (!formula && !needs_quotes(text, style.sep)) {
         buf_add(out, text.data, text.len);
         return;

@@ -80,16 +80,13 @@ static Groups group_fields(Arena *a, Nodes parents) {
         }
     }
     sort_nodes(all);
-    Groups groups = {0};
+    Groups groups = {NEW_ARRAY(a, Nodes, all.len)};
     EACH (field, all) {
         const char *key = str_lower(a, (*field)->name);
         if (map_get(&clashing, key)) key = (*field)->name;
-        size_t *place = map_get(&places, key);
-        if (!place) {
-            map_put(a, &places, key, place = arena_copy(a, &groups.len, sizeof groups.len));
-            PUSH(a, &groups, (Nodes){0});
-        }
-        PUSH(a, &groups.items[*place], *field);
+        Nodes *group = map_get(&places, key);
+        if (!group) map_put(a, &places, key, group = &groups.items[groups.len++]);
+        PUSH(a, group, *field);
     }
     return groups;
 }

@@ -4,6 +4,7 @@
 
 #include "base/shortest.h"
 #include "text/doubles.h"
+#include "text/short_numbers.h"
 
 #define INLINE static inline __attribute__((always_inline))
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
@@ -214,6 +215,16 @@ bool prove_cell(Work *w, Node *node, size_t row, Cell cell) {
     return true;
 }
 
+/* A bit for each of the cells that has been converted. */
+INLINE uint64_t fast_many(const Known *k, const Cell *cells, size_t first, size_t count,
+                          TypeKind kind) {
+    if (kind != TYPE_INT64 && kind != TYPE_FLOAT && kind != TYPE_DOUBLE) return 0;
+    ShortNumbers rules = {kind, k->whole, k->only_either ? 0 : k->scale, k->point,
+                          k->seen & SEEN_NEGATIVE};
+    size_t width = kind == TYPE_FLOAT ? sizeof(float) : sizeof(double);
+    return short_numbers_convert(&rules, cells + first, count, (char *)k->values + first * width);
+}
+
 /* Compiled once for each `kind`. */
 INLINE bool prove_run(Work *w, Node *node, const Cell *cells, size_t count, bool *rejected,
                       TypeKind kind) {
@@ -221,14 +232,17 @@ INLINE bool prove_run(Work *w, Node *node, const Cell *cells, size_t count, bool
     Known known = known_of(node, slot, CELL_BARE);
     bool all = true;
     for (size_t first = 0; first < count; first += 64) {
-        uint64_t valid = 0, bit = 1;
-        for (size_t row = first; row < MIN(first + 64, count); row++, bit <<= 1) {
+        size_t run = MIN(64, count - first);
+        uint64_t valid = fast_many(&known, cells, first, run, kind);
+        for (uint64_t left = ~valid & UINT64_MAX >> (64 - run); left; left &= left - 1) {
+            size_t row = first + (size_t)__builtin_ctzll(left);
+            if (!cells[row].len && cells[row].kind == CELL_BARE) continue;
             if (__builtin_expect(fast(&known, slot, row, cells[row], kind), true)) {
-                valid |= bit;
-            } else if (cells[row].len || cells[row].kind != CELL_BARE) {
-                if (!prove_slowly(w, node, row, cells[row])) all = !(rejected[row] = true);
-                known = known_of(node, slot, CELL_BARE);
+                valid |= left & -left;
+                continue;
             }
+            if (!prove_slowly(w, node, row, cells[row])) all = !(rejected[row] = true);
+            known = known_of(node, slot, CELL_BARE);
         }
         slot->valid[first / 64] |= valid;
     }

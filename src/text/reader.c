@@ -60,6 +60,7 @@ static bool keep_results(Pass *p, const Work *w, Err *err) {
     if (!p->job->fixed) node_merge(p->arena, p->root, w->root);
     p->misfit |= w->misfit;
     file->rows += w->rows;
+    file->empty_rows += w->empty_rows;
     if (!block->id.in_file) {
         file->title_lines = block->layout->csv.title_lines;
         EACH (name, block->layout->csv.names)

@@ -93,3 +93,9 @@ def test_usage(folder):
     assert "-o FILE" in folder.tarn("convert", "in.csv", status=2).stderr
     assert ".parquet" in folder.tarn("convert", "in.csv", "-o", "out.xlsx", status=2).stderr
     assert "absent.csv" in refusal(folder, {}, "absent.csv", status=2)
+
+
+def test_what_is_passed_over_is_reported(folder):
+    done = folder.tarn("convert", "-", "-o", "-", input="Stock\n\na,b\n1,2\n,\n\n3,4\n")
+    assert done.stdout == "a,b\n1,2\n3,4\n"
+    assert "2 lines above the header" in done.stderr and "1 row with no values" in done.stderr

@@ -33,7 +33,7 @@ static const char *field_ends_by_the_rules(Arena *a, Bytes text) {
             const char *close = memchr(text.data + at + 1, '"', text.len - at - 1);
             at = close ? (size_t)(close - text.data) + 1 : text.len;
         }
-        while (at < text.len && !memchr(",\r\n", text.data[at], 3)) at++;
+        while (at < text.len && (!text.data[at] || !strchr(",\r\n", text.data[at]))) at++;
         if (at == text.len) break;
         buf_fmt(&out, "%zu%c", at, text.data[at] == ',' ? ' ' : '\n');
         if (text.data[at] != ',') whole = out.len;

@@ -217,3 +217,34 @@ def test_an_earlier_load_settles_a_later_one(project):
     project.run()
     expected = [(date(2024, 3, 4), 1.25, "x"), (date(2024, 3, 25), 1.5, "1,50")]
     assert project.rows("bronze.t", "day", "n", "code") == expected
+
+
+@pytest.mark.parametrize("plain", ["-12", "-12.25"])
+def test_a_near_miss_among_plain_numbers_is_never_taken_for_one(folder, plain):
+    misses = [
+        "01",
+        "-01",
+        "-",
+        "1-",
+        "--1",
+        "1.",
+        "1..2",
+        "1.2.3",
+        "00.5",
+        "1:",
+        "/1",
+        "1 2",
+        "1e",
+        "é1",
+        "1x",
+    ]
+    rows = (
+        [list(map(str, range(len(misses))))]
+        + [[plain] * len(misses)] * 9000
+        + [misses]
+        + [[plain] * len(misses)] * 8
+    )
+    # The guess is made before the odd row is seen.
+    text = "".join("\t".join([*row, "x" * 40]) + "\n" for row in rows)
+    table = read(folder, text, "--header", "true")
+    assert [found[9000].as_py() for found in table.columns[:-1]] == misses
