@@ -197,6 +197,15 @@ bool settings_text_check(Bytes text, const char *file, Err *err) {
     return true;
 }
 
+/* One looks like a space and is not one to YAML, so it is the likely cause of any error. */
+static void hint_no_break_space(Bytes text, Err *err) {
+    const char *found = memmem(text.data, text.len, "\u00A0", 2);
+    if (!found || !str_starts(err->msg, "not valid YAML")) return;
+    int line = 1;
+    for (const char *at = text.data; at < found; at++) line += *at == '\n';
+    err_hint(err, "Line %d holds a no-break space: type a plain space in its place.", line);
+}
+
 static void discard(struct fy_diag *diag, void *user, const char *text, size_t len) {
     (void)diag, (void)user, (void)text, (void)len;
 }
@@ -219,6 +228,7 @@ bool yaml_parse(Arena *a, Bytes text, const char *file, Yaml **out, Err *err) {
             &(struct fy_parse_cfg){.flags = FYPCF_QUIET | FYPCF_JSON_NONE, .diag = r.diag});
         ok = fy_parser_set_string(r.parser, text.data, text.len) == 0 ? read_stream(&r, root)
                                                                       : fail_syntax(&r);
+        if (!ok) hint_no_break_space(text, err);
         if (r.event) fy_parser_event_free(r.parser, r.event);
         fy_parser_destroy(r.parser);
         fy_diag_destroy(r.diag);

@@ -89,8 +89,8 @@ static int likest_line(const Comparison *c, int first, int last, int expected) {
         if (own < 0.4) continue;
         double score = 4 * own - abs(line - expected) * (line < expected ? 1e-4 : 1e-6);
         for (int step = -REACH; step <= REACH; step++) {
-            size_t in_sql = (size_t)(c->sql_line - 1 + step), in_file = (size_t)(line - 1 + step);
-            if (in_sql < c->sql.len && in_file < c->file.len)
+            int in_sql = c->sql_line - 1 + step, in_file = line - 1 + step;
+            if (MIN(in_sql, in_file) >= 0 && in_sql < (int)c->sql.len && in_file < (int)c->file.len)
                 score += likeness(c->sql.items[in_sql], c->file.items[in_file]);
         }
         if (score > best_score) best_score = score, best = line;

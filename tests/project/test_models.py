@@ -264,13 +264,16 @@ def test_a_project_pinned_to_an_older_core_keeps_what_that_allowed(folder):
     folder.write(
         "definitions/m.js",
         """
-        publish("a", "SELECT 1").tags("early").config({type: "table", tags: ["late"], uniqueKey: ["id"]});
+        publish("a", "SELECT 1").tags("early").disabled()
+          .config({type: "table", tags: ["late"], uniqueKey: ["id"], bigquery: {partitionBy: "d"}})
+          .config({description: "A"});
         operate("b").queries("SELECT 2").config({schema: "ops", dependencies: ["a"]});
         """,
     )
     compiled = graph(folder)
     (table,), (operation,) = compiled["tables"], compiled["operations"]
     assert (table["type"], table["query"], sorted(table["tags"])) == ("table", "SELECT 1", ["early", "late"])
+    assert (table["disabled"], table["bigquery"]["partitionBy"]) == (True, "d")
     assert (operation["target"]["schema"], operation["queries"]) == ("ops", ["SELECT 2"])
     assert operation["dependencyTargets"] == [table["target"]]
 

@@ -31,6 +31,7 @@ def test_a_folder_that_is_no_project_suggests_init(folder):
         ("lake: gs://b/p", '"lake" must be a folder or s3://'),
         ("lake: ${env:NOT_SET}", 'tarn.yaml:1: environment variable "NOT_SET" is not set'),
         ("vars:\n\ta: 1", "tarn.yaml:2: not valid YAML"),
+        ("engine: duckdb\nlake:\u00a0a\nkeepRuns: 1d", "Line 2 holds a no-break space"),
         ("- lake", "tarn.yaml:1: expected keys"),
         ("lake: a\n---\nlake: b", "tarn.yaml:3: the file holds more than one YAML document"),
         ("environments: {a: {}}", 'no "defaultEnv"'),

@@ -12,14 +12,24 @@ const { wrap, notesOf } = state;
 
 // A copy in which every scalar is text, as in YAML.
 const asSettings = (value) =>
-  JSON.parse(JSON.stringify(value, (key, item) => (["number", "boolean", "bigint", "function"].includes(typeof item) ? String(item) : item)));
+  JSON.parse(
+    JSON.stringify(value, (key, item) =>
+      ["number", "boolean", "bigint", "function"].includes(typeof item) ? String(item) : item,
+    ),
+  );
 
 // The core drops unknown keys from actions.yaml or refuses them, before any action sees its own.
 const yamlEntries = [];
 modules.hooks.loaded = (file, exported) => {
   if (!/^definitions\/(.*\/)?actions\.yaml$/.test(file) || !Array.isArray(exported.asJson?.actions)) return;
   for (const entry of exported.asJson.actions) {
-    const config = entry?.table ?? entry?.view ?? entry?.incrementalTable ?? entry?.assertion ?? entry?.operation ?? entry?.declaration;
+    const config =
+      entry?.table ??
+      entry?.view ??
+      entry?.incrementalTable ??
+      entry?.assertion ??
+      entry?.operation ??
+      entry?.declaration;
     if (!config || /\.sqlx$/i.test(config.filename)) continue;
     yamlEntries.push({ file, tarn: config.tarn, after: config.filename ?? config.name });
     delete config.tarn;
@@ -76,7 +86,9 @@ function findOne(reference) {
 wrap(session, "resolve", (original, first, ...rest) => {
   const reference = utils.toResolvable(first, rest);
   const action = sources.size && findOne(reference);
-  return sources.has(action) ? session.compilationSql().resolveTarget(storedName(action)) : original(reference);
+  return sources.has(action)
+    ? session.compilationSql().resolveTarget(storedName(action))
+    : original(reference);
 });
 
 function declareSource({ schema, name, file }, declared) {
@@ -120,9 +132,14 @@ function feed(newRows, context, first, rest) {
   if (!action) return "";
   const feeds = (notesOf(state.action).feeds ??= []);
   const target = storedName(action);
-  const known = feeds.find((other) => other.newRows === newRows && plainKey(other.target) === plainKey(target));
+  const known = feeds.find(
+    (other) => other.newRows === newRows && plainKey(other.target) === plainKey(target),
+  );
   if (known) return known.alias;
-  let alias = `${newRows ? "new_rows" : "changed_partitions"}_${plainKey(action.getTarget())}`.replace(/\W/g, "_");
+  let alias = `${newRows ? "new_rows" : "changed_partitions"}_${plainKey(action.getTarget())}`.replace(
+    /\W/g,
+    "_",
+  );
   while (feeds.some((other) => other.alias === alias)) alias += "_";
   feeds.push({ newRows, target, alias });
   return alias;
@@ -149,7 +166,8 @@ for (const name of ["Table", "View", "IncrementalTable", "Operation", "Assertion
 globalThis.engine = engine;
 for (const name of ["newRows", "changedPartitions"]) {
   globalThis[name] = (...values) => {
-    if (!state.context) throw new Error(`${name}() can be called only in a query, as in ctx => \`SELECT ...\``);
+    if (!state.context)
+      throw new Error(`${name}() can be called only in a query, as in ctx => \`SELECT ...\``);
     return state.context[name](...values);
   };
 }

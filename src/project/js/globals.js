@@ -25,10 +25,17 @@ const ENCODINGS = {
   base64: {
     bytes(text) {
       const digits = [...text.replaceAll("-", "+").replaceAll("_", "/")].map((c) => BASE64.indexOf(c));
-      return regroup(digits.filter((digit) => digit >= 0), 6, 8, false);
+      return regroup(
+        digits.filter((digit) => digit >= 0),
+        6,
+        8,
+        false,
+      );
     },
     text(bytes) {
-      const text = regroup(bytes, 8, 6, true).map((digit) => BASE64[digit]).join("");
+      const text = regroup(bytes, 8, 6, true)
+        .map((digit) => BASE64[digit])
+        .join("");
       return text.padEnd(Math.ceil(text.length / 4) * 4, "=");
     },
   },

@@ -49,7 +49,10 @@ function compile() {
 
 // What the core throws is about the settings, or about the last actions.yaml that it read.
 function fileAtFault() {
-  return modules.lastLoaded(/(^|\/)actions\.yaml$/) ?? (native.hasFile("dataform.json") ? "dataform.json" : "workflow_settings.yaml");
+  return (
+    modules.lastLoaded(/(^|\/)actions\.yaml$/) ??
+    (native.hasFile("dataform.json") ? "dataform.json" : "workflow_settings.yaml")
+  );
 }
 
 module.exports = () => {

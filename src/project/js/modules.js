@@ -47,7 +47,8 @@ function candidates(id, folder) {
 
 function resolve(id, folder) {
   for (const base of candidates(id, folder)) {
-    if (/^\.\.(\/|$)/.test(base)) throw new Error(`cannot read "${id}", which is outside the project's folder`);
+    if (/^\.\.(\/|$)/.test(base))
+      throw new Error(`cannot read "${id}", which is outside the project's folder`);
     const file = findModule(base);
     if (file) return file;
   }
@@ -71,25 +72,33 @@ function readJson(file) {
 
 function convert(file) {
   try {
-    return require("./bundle").core.compiler(file.endsWith(".ipynb") ? textOf(file) : native.read(file), file);
+    return require("./bundle").core.compiler(
+      file.endsWith(".ipynb") ? textOf(file) : native.read(file),
+      file,
+    );
   } catch (error) {
-    throw Object.assign(error, { place: file, line: error.line ?? Number(/\((\d+):\d+\)/.exec(error.message)?.[1]) });
+    throw Object.assign(error, {
+      place: file,
+      line: error.line ?? Number(/\((\d+):\d+\)/.exec(error.message)?.[1]),
+    });
   }
 }
 
 // Joins a SQLX template as JavaScript would, and notes the newlines that each placeholder gives.
-const piece = (index, line) => (texts, ...values) => {
-  if (texts.includes(undefined)) throw badEscape(texts.raw[texts.indexOf(undefined)], line);
-  const noted = [index];
-  let sql = texts[0];
-  for (let i = 0; i < values.length; i++) {
-    const value = `${values[i]}`;
-    noted.push(value.includes("\n") ? value.split("\n").length - 1 : 0);
-    sql += value + texts[i + 1];
-  }
-  state.pieces.set(sql, noted);
-  return sql;
-};
+const piece =
+  (index, line) =>
+  (texts, ...values) => {
+    if (texts.includes(undefined)) throw badEscape(texts.raw[texts.indexOf(undefined)], line);
+    const noted = [index];
+    let sql = texts[0];
+    for (let i = 0; i < values.length; i++) {
+      const value = `${values[i]}`;
+      noted.push(value.includes("\n") ? value.split("\n").length - 1 : 0);
+      sql += value + texts[i + 1];
+    }
+    state.pieces.set(sql, noted);
+    return sql;
+  };
 
 function badEscape(raw, line) {
   const text = BAD_ESCAPE.exec(raw.replaceAll("\\\\", ""))?.[0];

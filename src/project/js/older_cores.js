@@ -4,7 +4,7 @@
 const native = require("native");
 const { core, protos, Table, View, IncrementalTable, Operation, Assertion } = require("./bundle");
 const modules = require("./modules");
-const { wrap } = require("./state");
+const { wrap, notesOf } = require("./state");
 
 // As numbers; undefined if the project names no exact enough version.
 function pinnedVersion(settings) {
@@ -22,23 +22,31 @@ function ignoreUniqueKeyOfTables() {
   }
 }
 
-// The action is made again from its first config and the new one, and keeps the SQL that it has.
-function addConfigMethod() {
-  for (const { prototype } of [Table, View, IncrementalTable, Operation, Assertion]) {
-    wrap(prototype, "verifyConfig", function (original, config) {
-      this.givenConfig = { ...config };
-      return original(config);
-    });
-    prototype.config = function (config) {
-      const merged = { type: "operations", ...this.givenConfig, ...config };
-      const Kind = { table: Table, view: View, incremental: IncrementalTable }[merged.type] ?? this.constructor;
-      const sql = Object.entries(this).filter(([key, value]) => key.startsWith("contextable") && value?.length !== 0);
-      const { tags = [], dependencyTargets = [] } = this.proto;
-      const remade = new Kind(this.session, { ...merged, schema: config.schema ?? this.getTarget().schema });
-      Object.assign(Object.setPrototypeOf(this, Kind.prototype), remade, Object.fromEntries(sql));
-      return this.tags(tags.filter((tag) => !this.proto.tags.includes(tag))).dependencies([...dependencyTargets]);
-    };
+const TABLE_KINDS = { table: Table, view: View, incremental: IncrementalTable };
+
+// The core reads a config only as it makes an action. So one is made with the config and one
+// without, and this action takes whatever differs between them.
+function config(given) {
+  const { database, schema, name } = this.getTarget();
+  const type = given.type ?? this.proto.type ?? "operations";
+  const Kind = TABLE_KINDS[type] ?? this.constructor;
+  const base = { type, name, schema, filename: this.getFileName(), ...(database && { database }) };
+  const [blank, made] = [{ ...base }, { ...base, ...given }].map((each) => new Kind(this.session, each));
+  const { proto } = Object.setPrototypeOf(this, Kind.prototype);
+  for (const [key, value] of Object.entries(made.proto)) {
+    if (key === "type" || key === "enumType") proto[key] = value;
+    else if (JSON.stringify(value) === JSON.stringify(blank.proto[key])) continue;
+    else if (key === "tags" || key === "dependencyTargets") proto[key] = [...proto[key], ...value];
+    else if (key === "actionDescriptor" || key === "bigquery") proto[key] = { ...proto[key], ...value };
+    else proto[key] = value;
   }
+  if (notesOf(made).tarn) this.tarn(notesOf(made).tarn);
+  return this;
+}
+
+function addConfigMethod() {
+  for (const { prototype } of [Table, View, IncrementalTable, Operation, Assertion])
+    prototype.config = config;
 }
 
 function dropUnknownSettings() {

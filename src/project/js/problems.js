@@ -18,7 +18,9 @@ const seen = new Set();
 
 function nameOf(json) {
   const target = json.startsWith("{") || json.startsWith('"') ? JSON.parse(json) : json;
-  return typeof target === "string" ? target : [target.schema ?? target.dataset, target.name].filter(Boolean).join(".");
+  return typeof target === "string"
+    ? target
+    : [target.schema ?? target.dataset, target.name].filter(Boolean).join(".");
 }
 
 function missing(json) {
@@ -38,9 +40,11 @@ function missing(json) {
 
 function unexpectedKey(key) {
   const problem = { message: `key "${key}" is unknown here, or its value is of the wrong type`, key };
-  if (key === "tarn" && isBigQuery) return { ...problem, hint: "It needs a tarn.yaml in the project's folder." };
+  if (key === "tarn" && isBigQuery)
+    return { ...problem, hint: "It needs a tarn.yaml in the project's folder." };
   if (TARN_KEYS.test(key)) return { ...problem, hint: `Put it inside tarn: {...}.` };
-  if (CONFIG_KEYS.includes(key)) return { ...problem, hint: "Check the action's type, and whether the key takes a list." };
+  if (CONFIG_KEYS.includes(key))
+    return { ...problem, hint: "Check the action's type, and whether the key takes a list." };
   return { ...problem, misspelt: key, known: CONFIG_KEYS };
 }
 
@@ -68,29 +72,48 @@ function duplicate(json) {
 
 const WORDINGS = [
   [/^Could not resolve (.*)$/s, missing],
-  [/^Missing dependency detected: .* depends on "(.*)" which does not exist$/s, (json) => {
-    const problem = missing(json);
-    return { ...problem, text: problem.missing };
-  }],
-  [/^(?:Workflow settings error: |Dataform json error: )Unexpected property "(.*?)"/, (key) => ({
-    message: `key "${key}" is unknown, or its value is of the wrong type`, key,
-  })],
+  [
+    /^Missing dependency detected: .* depends on "(.*)" which does not exist$/s,
+    (json) => {
+      const problem = missing(json);
+      return { ...problem, text: problem.missing };
+    },
+  ],
+  [
+    /^(?:Workflow settings error: |Dataform json error: )Unexpected property "(.*?)"/,
+    (key) => ({
+      message: `key "${key}" is unknown, or its value is of the wrong type`,
+      key,
+    }),
+  ],
   [/^Unexpected (?:property|empty value for) "(.*?)"/, unexpectedKey],
   [/^Duplicate (?:action name|canonical target) detected.*?\n"(.*)"$/s, duplicate],
-  [/^Ambiguous Action name: (.*?)\. Did you mean one of: (.*)\.$/s, (json, choices) => ({
-    message: `several actions are named "${nameOf(json)}"`,
-    hint: `Give the schema too: it could be ${choices.replaceAll(", ", " or ")}.`,
-  })],
-  [/^Circular dependency detected in chain: \[(.*)\]$/s, (chain) => {
-    const names = chain.split(" > ").slice(0, -1).map(nameOf);
-    return { message: `actions depend on each other in a circle: ${[...names, names[0]].join(" > ")}` };
-  }],
-  [/^Semi-colons are not allowed at the end/, () => ({
-    message: "the query ends with a semicolon",
-    hint: "Take it out.",
-    text: ";\n",
-  })],
-  [/^.* is not a valid YAML file: YAMLException: (.*?) \(\d+:\d+\)/, (why) => ({ message: `not valid YAML: ${why}` })],
+  [
+    /^Ambiguous Action name: (.*?)\. Did you mean one of: (.*)\.$/s,
+    (json, choices) => ({
+      message: `several actions are named "${nameOf(json)}"`,
+      hint: `Give the schema too: it could be ${choices.replaceAll(", ", " or ")}.`,
+    }),
+  ],
+  [
+    /^Circular dependency detected in chain: \[(.*)\]$/s,
+    (chain) => {
+      const names = chain.split(" > ").slice(0, -1).map(nameOf);
+      return { message: `actions depend on each other in a circle: ${[...names, names[0]].join(" > ")}` };
+    },
+  ],
+  [
+    /^Semi-colons are not allowed at the end/,
+    () => ({
+      message: "the query ends with a semicolon",
+      hint: "Take it out.",
+      text: ";\n",
+    }),
+  ],
+  [
+    /^.* is not a valid YAML file: YAMLException: (.*?) \(\d+:\d+\)/,
+    (why) => ({ message: `not valid YAML: ${why}` }),
+  ],
 ];
 
 function reworded(message) {
@@ -102,7 +125,8 @@ function reworded(message) {
 }
 
 function placeOf(file, target) {
-  const action = state.action ?? (target && actionsNamed(target).find((named) => named.getFileName() === file));
+  const action =
+    state.action ?? (target && actionsNamed(target).find((named) => named.getFileName() === file));
   const notes = action ? state.notesOf(action) : {};
   if (notes.file) return { file: notes.file, line: notes.line };
   return { file: file ?? state.loading.at(-1), line: state.sqlxLine };

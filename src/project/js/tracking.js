@@ -63,14 +63,17 @@ wrap(ActionBuilder.prototype, "generateInlineAssertions", (original, config, tab
   const keys = config.uniqueKey?.length ? [config] : config.uniqueKeys;
   const rules = { rowConditions: [...(config.rowConditions ?? [])], nonNull: [config.nonNull ?? []].flat() };
   const made = original(config, table);
-  made.uniqueKeyAssertions.forEach((assertion, i) => (notesOf(assertion).rules = { uniqueKey: [...keys[i].uniqueKey] }));
+  made.uniqueKeyAssertions.forEach(
+    (assertion, i) => (notesOf(assertion).rules = { uniqueKey: [...keys[i].uniqueKey] }),
+  );
   if (made.rowConditionsAssertion) notesOf(made.rowConditionsAssertion).rules = rules;
   return made;
 });
 
 function checkText(sql) {
   if (typeof sql !== "string") session.compileError(new Error(`SQL must be text, not ${typeof sql}`));
-  else if (sql.includes("\0") || !sql.isWellFormed()) session.compileError(new Error("the SQL holds a zero byte or half a character"));
+  else if (sql.includes("\0") || !sql.isWellFormed())
+    session.compileError(new Error("the SQL holds a zero byte or half a character"));
   return state.pieces.get(sql);
 }
 
@@ -88,7 +91,10 @@ wrap(session, "compileGraphChunk", (original, actions) =>
     const compiled = original([action]);
     for (const proto of compiled) {
       const { schema, name } = action.getTarget();
-      notesByProto.set(proto, Object.assign(notesOf(action), { plain: { schema, name }, pieces: piecesOf(proto) }));
+      notesByProto.set(
+        proto,
+        Object.assign(notesOf(action), { plain: { schema, name }, pieces: piecesOf(proto) }),
+      );
     }
     state.action = state.context = undefined;
     return compiled;
@@ -111,8 +117,10 @@ wrap(session, "checkCircularity", (original, actions) => {
     }
   }
   const ready = [...nodes.values()].filter((node) => !node.waits);
-  for (const node of ready) for (const dependent of node.dependents) if (!--dependent.waits) ready.push(dependent);
-  if (ready.length < nodes.size) original(actions.filter((action) => nodes.get(keyOf(action.target ?? {})).waits));
+  for (const node of ready)
+    for (const dependent of node.dependents) if (!--dependent.waits) ready.push(dependent);
+  if (ready.length < nodes.size)
+    original(actions.filter((action) => nodes.get(keyOf(action.target ?? {})).waits));
 });
 
 module.exports = { detailsOf: (proto) => notesByProto.get(proto) };

@@ -7,10 +7,23 @@ const { findOne, storedName } = require("./extensions");
 const request = require("request");
 const state = require("./state");
 
-const SETTERS = ["config", "type", "where", "preOps", "postOps", "disabled", "dependencies", "tags", "bigquery"];
+const SETTERS = [
+  "config",
+  "type",
+  "where",
+  "preOps",
+  "postOps",
+  "disabled",
+  "dependencies",
+  "tags",
+  "bigquery",
+];
 
 state.wrap(Test.prototype, "config", function (original, config) {
-  if (config.dataset) this.subjectName = Array.isArray(config.dataset) ? utils.toResolvable([...config.dataset]) : config.dataset;
+  if (config.dataset)
+    this.subjectName = Array.isArray(config.dataset)
+      ? utils.toResolvable([...config.dataset])
+      : config.dataset;
   return original(config);
 });
 
@@ -20,17 +33,24 @@ state.wrap(Test.prototype, "input", function (original, label, contextable) {
   return original(reference, contextable);
 });
 
-const evaluate = (contextable, context) => (typeof contextable === "function" ? contextable(context) : contextable);
+const evaluate = (contextable, context) =>
+  typeof contextable === "function" ? contextable(context) : contextable;
 
 function mustFind(reference) {
   const action = findOne(reference);
   if (action) return action;
   const found = session.indexedActions.find(utils.resolvableAsTarget(reference));
-  throw new Error(found.length ? utils.ambiguousActionNameMsg(reference, found) : `Could not resolve ${JSON.stringify(reference)}`);
+  throw new Error(
+    found.length
+      ? utils.ambiguousActionNameMsg(reference, found)
+      : `Could not resolve ${JSON.stringify(reference)}`,
+  );
 }
 
 function readInputs(test) {
-  return new Map((test.inputs ?? []).map(({ reference, contextable }) => [mustFind(reference), evaluate(contextable, {})]));
+  return new Map(
+    (test.inputs ?? []).map(({ reference, contextable }) => [mustFind(reference), evaluate(contextable, {})]),
+  );
 }
 
 function contextFor(test, subject, inputs) {
@@ -42,7 +62,11 @@ function contextFor(test, subject, inputs) {
     const { schema, name } = action.getTarget();
     const { file, line } = state.notesOf(test);
     const error = new Error(`test "${test.proto.name}" has no input for "${schema}.${name}"`);
-    throw Object.assign(error, { place: file, line, hint: `Add a block: input "${schema}", "${name}" { SELECT ... }` });
+    throw Object.assign(error, {
+      place: file,
+      line,
+      hint: `Add a block: input "${schema}", "${name}" { SELECT ... }`,
+    });
   }
   return {
     ...Object.fromEntries(SETTERS.map((name) => [name, () => ""])),
@@ -79,12 +103,15 @@ Test.prototype.compile = function () {
   let query = evaluate(subject.contextableQuery, context);
   if (subject instanceof IncrementalTable) {
     notes.before = inputs.get(subject);
-    notes.preOps = subject.contextablePreOps.flatMap((ops) => evaluate(ops, context)).filter((sql) => sql.trim());
+    notes.preOps = subject.contextablePreOps
+      .flatMap((ops) => evaluate(ops, context))
+      .filter((sql) => sql.trim());
     const where = inputs.has(subject) && evaluate(subject.contextableWhere, context);
     if (where && where.trim()) query = `SELECT * FROM (${query}\n) AS subquery WHERE\n${where}`;
   }
   const expected = evaluate(this.contextableQuery, {});
   if (!query?.trim()) throw new Error(`the subject of test "${this.proto.name}" has no query`);
-  if (!expected?.trim()) throw new Error(`test "${this.proto.name}" has no SELECT of the rows that it expects`);
+  if (!expected?.trim())
+    throw new Error(`test "${this.proto.name}" has no SELECT of the rows that it expects`);
   return Object.assign(this.proto, { testQuery: query, expectedOutputQuery: expected });
 };

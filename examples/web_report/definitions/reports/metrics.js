@@ -1,4 +1,4 @@
-/* global metrics */
+/* global metrics, publish */
 for (const [name, { description, value }] of Object.entries(metrics)) {
   publish(name, {
     type: "table",
