@@ -26,7 +26,11 @@ static bool gather(Changes *c, const LogEntry *entry, const char *kind, DataFile
 
 static bool gather_entry(void *context, const LogEntry *entry, Err *err) {
     Changes *c = context;
-    return gather(c, entry, "add", c->added, err) && gather(c, entry, "remove", c->removed, err);
+    /* What an expiry adds is what is left of the files that it removes. */
+    bool expiry =
+        json_get_bool(json_object_get(entry_action(entry, "commitInfo"), "tarn"), "expiry");
+    return (expiry || gather(c, entry, "add", c->added, err)) &&
+           gather(c, entry, "remove", c->removed, err);
 }
 
 bool snapshot_changes(Arena *a, const Snapshot *s, int64_t since, DataFiles *added,

@@ -34,14 +34,17 @@ static State next_state(Arena *a, const Attempt *t) {
     bool new_data = reshaped || (!c->same_rows && (c->added.len || c->removed.len));
     bool new_epoch = reshaped || (!c->same_rows && !c->expiry && c->removed.len);
     bool same_record = !c->record || c->record == was->record;
-    return (State){
-        state_new_id(),
-        t->version,
-        {new_data ? random_hex(a, 32) : str_copy(a, was->data_id),
-         new_epoch ? random_hex(a, 32) : str_copy(a, was->epoch),
-         json_keep(a, same_record ? json_incref(was->record) : json_deep_copy(c->record)),
-         c->record ? c->foreign_change : was->foreign_change},
-        shape};
+    const TableState *marks = c->restored ? c->restored : was;
+    bool accounted = c->record && !c->restored;
+    bool starts_over = str_eq(c->operation, "OVERWRITE") && c->removed.len == old->files.len;
+    TableState next = {
+        .data_id = new_data ? random_hex(a, 32) : str_copy(a, was->data_id),
+        .epoch = new_epoch ? random_hex(a, 32) : str_copy(a, was->epoch),
+        .record = json_keep(a, same_record ? json_incref(was->record) : json_deep_copy(c->record)),
+        .foreign_change = !accounted && marks->foreign_change,
+        .foreign_removal = !accounted && marks->foreign_removal,
+        .foreign_rows = !starts_over && marks->foreign_rows};
+    return (State){state_new_id(), t->version, next, shape};
 }
 
 static json_t *commit_info(const Attempt *t) {
@@ -52,6 +55,7 @@ static json_t *commit_info(const Attempt *t) {
                         json_pack("{ss* sI sI}", "run", c->run, "rowsAdded",
                                   (json_int_t)files_rows(c->added), "rowsRemoved",
                                   (json_int_t)files_rows(c->removed)));
+    if (c->expiry) json_object_set_new(json_object_get(info, "tarn"), "expiry", json_true());
     return info;
 }
 
@@ -154,7 +158,7 @@ static bool attempt(Arena *a, Attempt *t, const Snapshot **out, Err *err) {
     LogEntry parsed;
     TRY(log_parse(t->arena, t->version, t->entry, &parsed, err));
     TRY(replay_entry(r, &parsed, err) && replay_finish(r, err));
-    t->state.files = state_files_hash(t->arena, r->snapshot->relation.files);
+    t->state.files = state_digest(t->arena, r->snapshot->relation.files, INT64_MAX);
     TRY(state_write(a, t->log, &t->state, t->base->log->chunks, err));
     replay_take_state(r, &t->state);
 

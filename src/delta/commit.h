@@ -12,9 +12,9 @@ typedef struct {
     StrList partition_by;
     DataFiles added, removed;
     bool same_rows; /* files are only rearranged, so the data ID and the epoch stay */
-    bool expiry;    /* the removed files hold only rows that have aged out, so the epoch stays */
+    bool expiry;    /* only rows that have aged out go, and none is new, so the epoch stays */
     json_t *record; /* NULL keeps the last. Long arrays in it are stored in shared chunks. */
-    bool foreign_change; /* `record` does not account for all of the rows */
+    const TableState *restored; /* if set, what other tools have done is as this state says */
 } Commit;
 
 /* Publishes version base->version + 1, which `*out` then is; it lives in `a` and borrows nothing

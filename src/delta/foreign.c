@@ -33,39 +33,69 @@ static bool effect_of(Replay *r, int64_t version, Effect *out, Err *err) {
     return found || err->kind == ERR_MISSING;
 }
 
-static bool catch_up(Replay *r, const State *known, Err *err) {
-    Snapshot *s = r->snapshot;
+/* What has happened since a known state. An ID is NULL if nothing has changed it. */
+typedef struct {
+    const char *data_id, *epoch;
+    bool appended, removed;
+} News;
+
+/* The entries up to `version` are out of reach, so the files themselves are compared. */
+static void infer_news(Replay *r, const State *known, int64_t version, bool reshaped, News *news) {
+    DataFiles files = r->snapshot->relation.files;
+    FilesDigest all = state_digest(r->scratch, files, INT64_MAX);
+    FilesDigest old = state_digest(r->scratch, files, known->files.newest_ms);
+    bool same = str_eq(all.hash, known->files.hash), kept = str_eq(old.hash, known->files.hash);
+    if (same && !reshaped) return;
+    if (!news->data_id) news->data_id = derived_id(r, "data", version, "");
+    if (!news->epoch) news->epoch = derived_id(r, "epoch", version, "");
+    news->appended |= kept ? !same : all.rows != known->files.rows;
+    news->removed |= !kept;
+}
+
+static bool find_news(Replay *r, const State *known, News *news, Err *err) {
+    const Snapshot *s = r->snapshot;
     bool reshaped =
         !str_eq(known->shape, shape_hash(r->scratch, s->relation.schema, s->relation.partition_by));
     int64_t version = s->version, limit = (version / LOOK_BACK - 1) * LOOK_BACK - 1;
-    const char *data_id = NULL, *epoch = NULL;
-    for (; !epoch && version > MAX(known->version, limit); version--) {
+    for (; version > MAX(known->version, limit); version--) {
         Effect e;
         TRY(effect_of(r, version, &e, err));
         if (!e.hash) break;
         bool rewrites = e.removes || (e.has_metadata && reshaped);
-        if (!data_id && (rewrites || e.adds)) data_id = derived_id(r, "data", version, e.hash);
-        if (rewrites) epoch = derived_id(r, "epoch", version, e.hash);
+        if (!news->data_id && (rewrites || e.adds))
+            news->data_id = derived_id(r, "data", version, e.hash);
+        if (!news->epoch && rewrites) news->epoch = derived_id(r, "epoch", version, e.hash);
+        news->appended |= e.adds && !e.removes;
+        news->removed |= e.removes;
+        if (news->epoch && !known->id) return true;
     }
-    if (!epoch && version > known->version &&
-        (reshaped || !str_eq(known->files, state_files_hash(r->scratch, s->relation.files)))) {
-        epoch = derived_id(r, "epoch", version, "");
-        if (!data_id) data_id = derived_id(r, "data", version, "");
-    }
-    if (data_id) s->state.data_id = data_id;
-    if (epoch) s->state.epoch = epoch;
-    s->state.foreign_change |= data_id && s->state.record;
+    if (version > known->version) infer_news(r, known, version, reshaped, news);
+    return true;
+}
+
+static bool catch_up(Replay *r, const State *known, Err *err) {
+    TableState *state = &r->snapshot->state;
+    News news = {0};
+    TRY(find_news(r, known, &news, err));
+    if (news.data_id) state->data_id = news.data_id;
+    if (news.epoch) state->epoch = news.epoch;
+    state->foreign_change |= news.data_id && state->record;
+    state->foreign_removal |= news.removed && state->record;
+    state->foreign_rows |= news.appended || !known->id;
     return true;
 }
 
 static State state_of(Replay *r, const Snapshot *base) {
     Arena *a = r->arena;
+    TableState table = base->state;
+    table.data_id = str_copy(a, table.data_id);
+    table.epoch = str_copy(a, table.epoch);
+    json_keep(a, json_incref(table.record));
     return (State){base->log->state_id,
                    base->version,
-                   {str_copy(a, base->state.data_id), str_copy(a, base->state.epoch),
-                    json_keep(a, json_incref(base->state.record)), base->state.foreign_change},
+                   table,
                    shape_hash(r->scratch, base->relation.schema, base->relation.partition_by),
-                   state_files_hash(r->scratch, base->relation.files),
+                   state_digest(r->scratch, base->relation.files, INT64_MAX),
                    json_keep(a, json_incref(base->log->chunks))};
 }
 

@@ -7,10 +7,14 @@
 
 /* The state that a commit carries. */
 typedef struct {
-    const char *data_id;  /* changes when rows do, whoever changed them */
-    const char *epoch;    /* changes when anything but an append or a compaction happens */
-    json_t *record;       /* the pipeline's own object, read-only; NULL if tarn never wrote here */
-    bool foreign_change;  /* another tool has changed rows since `record` was committed */
+    const char *data_id; /* changes when rows do, whoever changed them */
+    const char *epoch;   /* changes when anything but an append or a compaction happens */
+    json_t *record;      /* the pipeline's own object, read-only; NULL if tarn never wrote here */
+    /* Since `record` was committed, another tool has changed rows in any way; and has removed or
+     * rewritten some. Where the log no longer says, these err towards true. */
+    bool foreign_change, foreign_removal;
+    /* Another tool has appended rows. Lasts through tarn's commits, until an OVERWRITE. */
+    bool foreign_rows;
     const char *table_id; /* new when a table is dropped and made again; NULL if there is none */
 } TableState;
 

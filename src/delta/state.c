@@ -19,14 +19,19 @@ static const char *chunk_key(Arena *a, Log log, const char *name) {
     return log_key(a, log, str_fmt(a, STATE_FOLDER "/chunk-%s.json", percent_encode(a, name, "")));
 }
 
-const char *state_files_hash(Arena *a, DataFiles files) {
+FilesDigest state_digest(Arena *a, DataFiles files, int64_t until_ms) {
+    FilesDigest digest = {0};
     uint64_t high = 0, low = 0;
     EACH (file, files) {
+        if (file->modified_ms > until_ms) continue;
         XXH128_hash_t hash = XXH3_128bits(file->path, strlen(file->path));
         high += hash.high64;
         low += hash.low64;
+        digest.rows += file->rows;
+        digest.newest_ms = MAX(digest.newest_ms, file->modified_ms);
     }
-    return str_fmt(a, "%016" PRIx64 "%016" PRIx64, high, low);
+    digest.hash = str_fmt(a, "%016" PRIx64 "%016" PRIx64, high, low);
+    return digest;
 }
 
 static bool lost(Err *err) {
@@ -80,14 +85,20 @@ static bool join_chunks(Arena *a, Log log, json_t *record, const json_t *chunked
 bool state_read(Arena *a, Log log, int64_t id, State *out, Err *err) {
     json_t *head;
     TRY(read_head(a, log, id, &head, err));
-    json_t *record = json_object_get(head, "record");
-    *out = (State){id,
-                   json_get_int(head, "version"),
-                   {json_get_text(head, "data_id"), json_get_text(head, "epoch"),
-                    json_is_object(record) ? record : NULL, json_get_bool(head, "foreign_change")},
-                   json_get_text(head, "shape"),
-                   json_get_text(head, "files"),
-                   json_object_get(head, "chunks")};
+    json_t *record = json_object_get(head, "record"), *files = json_object_get(head, "files");
+    const json_t *foreign = json_object_get(head, "foreign");
+    *out = (State){.id = id,
+                   .version = json_get_int(head, "version"),
+                   .table = {.data_id = json_get_text(head, "data_id"),
+                             .epoch = json_get_text(head, "epoch"),
+                             .record = json_is_object(record) ? record : NULL,
+                             .foreign_change = json_get_bool(foreign, "change"),
+                             .foreign_removal = json_get_bool(foreign, "removal"),
+                             .foreign_rows = json_get_bool(foreign, "rows")},
+                   .shape = json_get_text(head, "shape"),
+                   .files = {json_get_text(files, "hash"), json_get_int(files, "rows"),
+                             json_get_int(files, "newest")},
+                   .chunks = json_object_get(head, "chunks")};
     Arena *scratch = arena_new();
     bool ok = true;
     for (size_t i = 0; ok && i < json_array_size(out->chunks); i++)
@@ -184,11 +195,16 @@ static bool write_state(Splitter *s, const json_t *earlier, Err *err) {
     }
     json_t *record;
     TRY(split(s, state->table.record, (StrList){0}, &record, err));
-    json_t *head =
-        json_pack("{si sI ss ss sb ss ss sO sO?}", "format", STATE_FORMAT, "version",
-                  (json_int_t)state->version, "data_id", state->table.data_id, "epoch",
-                  state->table.epoch, "foreign_change", state->table.foreign_change, "shape",
-                  state->shape, "files", state->files, "chunks", state->chunks, "record", record);
+    const TableState *table = &state->table;
+    json_t *foreign = json_pack("{sb sb sb}", "change", table->foreign_change, "removal",
+                                table->foreign_removal, "rows", table->foreign_rows);
+    json_t *files =
+        json_pack("{ss sI sI}", "hash", state->files.hash, "rows", (json_int_t)state->files.rows,
+                  "newest", (json_int_t)state->files.newest_ms);
+    json_t *head = json_pack("{si sI ss ss so ss so sO sO?}", "format", STATE_FORMAT, "version",
+                             (json_int_t)state->version, "data_id", table->data_id, "epoch",
+                             table->epoch, "foreign", foreign, "shape", state->shape, "files",
+                             files, "chunks", state->chunks, "record", record);
     return store_put(s->log.store, state_key(a, s->log, state->id),
                      bytes_of(json_text(a, json_keep(a, head))), err);
 }

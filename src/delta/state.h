@@ -6,18 +6,25 @@
 
 #define STATE_FOLDER "_tarn"
 
+/* Enough about the live files to tell what became of them, once the log no longer says. */
+typedef struct {
+    const char *hash; /* of their names, in any order */
+    int64_t rows, newest_ms;
+} FilesDigest;
+
 typedef struct {
     int64_t id, version; /* of the file, and of the commit that carries it */
     TableState table;
-    const char *shape, *files; /* hashes of the schema and of the live files' names */
-    json_t *chunks;            /* [{at: [key, ...], parts: [name, ...]}] */
+    const char *shape; /* as shape_hash gives it */
+    FilesDigest files;
+    json_t *chunks; /* [{at: [key, ...], parts: [name, ...]}] */
 } State;
 
 /* An ID for a new state. */
 int64_t state_new_id(void);
 const char *state_key(Arena *a, Log log, int64_t id);
-/* Does not depend on their order. */
-const char *state_files_hash(Arena *a, DataFiles files);
+/* Of those that were written by `until_ms`. */
+FilesDigest state_digest(Arena *a, DataFiles files, int64_t until_ms);
 
 /* A state file that is absent is an error, never an empty state. */
 MUST_USE bool state_read(Arena *a, Log log, int64_t id, State *out, Err *err);

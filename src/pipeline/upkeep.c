@@ -47,7 +47,7 @@ static bool restore_once(Arena *a, Lake *lake, TableName name, int64_t version,
                      .partition_by = old->relation.partition_by,
                      .added = files_apply(a, old->relation.files, present->files, (DataFiles){0}),
                      .removed = files_apply(a, present->files, old->relation.files, (DataFiles){0}),
-                     .foreign_change = old->state.foreign_change || !old->state.record,
+                     .restored = &old->state,
                      .record = record_to_restore(a, old, now)};
     Relation quarantine = quarantine_relation(a, old);
     TRY(check_present(a, &quarantine, quarantine.files, err));

@@ -127,7 +127,6 @@ static void describe(Exchange *x) {
     const S3Request *r = x->request;
     CURL *curl = x->curl;
     curl_easy_setopt(curl, CURLOPT_URL, request_url(x));
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, r->method);
     curl_easy_setopt(curl, CURLOPT_NOBODY, (long)str_eq(r->method, "HEAD"));
     if (r->method[0] == 'P') {
@@ -204,7 +203,7 @@ static bool may_pass(const Exchange *x, const S3Reply *reply) {
     long status = reply->status;
     if (!status)
         return x->result != CURLE_PEER_FAILED_VERIFICATION && x->result != CURLE_URL_MALFORMAT &&
-               x->result != CURLE_SSL_CACERT_BADFILE;
+               x->result != CURLE_SSL_CACERT_BADFILE && x->result != CURLE_BAD_FUNCTION_ARGUMENT;
     return status == 408 || status == 409 || status == 429 || (status >= 500 && status != 501) ||
            strstr(reply->body.data, "<Code>RequestTimeout<");
 }
@@ -241,6 +240,11 @@ static bool back_off(int attempt, Err *err) {
 
 bool s3_send(Bucket *bucket, Arena *a, const S3Request *request, S3Reply *out, Err *err) {
     *out = (S3Reply){0};
+    const char *path = str_fmt(a, "/%s/", request->key); /* libcurl would resolve these parts */
+    if (strstr(path, "/./") || strstr(path, "/../"))
+        return fail(err, ERR_INPUT,
+                    "cannot use \"s3://%s/%s\", which has \".\" or \"..\" as a part", bucket->name,
+                    request->key);
     for (int attempt = 1;; attempt++) {
         Exchange x = {a, bucket, request, .body = {.arena = a}, .err = err};
         TRY(aws_settings(&x.aws, err));
