@@ -166,12 +166,26 @@ bool history_hold(Arena *a, const char *folder, const char *id, Err *err) {
     return true;
 }
 
-static bool mark_interrupted(History *h, const char *id, Err *err) {
+static bool end_steps(History *h, const char *id, Err *err) {
     return history_execute(h, err,
                            "UPDATE steps SET status = iif(status = 'running', 'failed', 'blocked'),"
                            " reason = 'the run was interrupted'"
                            " WHERE run = ? AND status IN ('running', 'waiting')",
-                           "t", id) &&
+                           "t", id);
+}
+
+bool history_conclude(History *h, const char *id, const char *status, const char *message,
+                      Err *err) {
+    return end_steps(h, id, err) &&
+           history_execute(h, err,
+                           "UPDATE runs SET status = ?, message = ?,"
+                           " seconds = coalesce(seconds, round((? - started) / 1e6, 3))"
+                           " WHERE run = ?",
+                           "ttit", status, message, os_now(), id);
+}
+
+static bool mark_interrupted(History *h, const char *id, Err *err) {
+    return end_steps(h, id, err) &&
            history_execute(h, err,
                            "UPDATE runs SET status = 'interrupted', message = 'its process died'"
                            " WHERE run = ? AND status = 'running'",

@@ -27,3 +27,6 @@ MUST_USE bool history_end(History *h, bool ok, Err *err);
 
 /* Holds the proof that run `id` is alive, until `a` is freed or the process dies. */
 MUST_USE bool history_hold(Arena *a, const char *folder, const char *id, Err *err);
+/* For a run's supervisor, which knows better than the run how it ended. */
+MUST_USE bool history_conclude(History *h, const char *id, const char *status, const char *message,
+                               Err *err);

@@ -1,5 +1,7 @@
 #include "pipeline/history_recorder.h"
 
+#include "base/err_json.h"
+
 #include <math.h>
 
 struct Recorder {
@@ -60,13 +62,6 @@ static bool write_check(Recorder *r, const StepReport *step, const CheckResult *
         check->sample ? json_incref(check->sample) : json_array(), step->started);
 }
 
-static json_t *error_json(const Err *err) {
-    if (!err) return NULL;
-    return json_pack("{so so so so sI}", "message", json_from_text(err->msg), "detail",
-                     json_from_text(err->detail), "hint", json_from_text(err->hint), "file",
-                     json_from_text(err->file), "line", (json_int_t)err->line);
-}
-
 static bool write_ended(Recorder *r, const StepReport *step, Err *err) {
     EACH (check, step->checks) TRY(write_check(r, step, check, err));
     return history_execute(
@@ -75,8 +70,8 @@ static bool write_ended(Recorder *r, const StepReport *step, Err *err) {
         " rows_read = ?, rows_quarantined = ?, notes = ?, error = ? WHERE run = ? AND name = ?",
         "ttidiiijjtt", step_status_name(step->status), step->reason, step->started,
         to_millisecond(step->seconds), step->rows_published, step->rows_read,
-        step->rows_quarantined, json_from_texts(step->notes), error_json(step->error), r->run->id,
-        step->action->label);
+        step->rows_quarantined, json_from_texts(step->notes),
+        step->error ? error_to_json(step->error) : NULL, r->run->id, step->action->label);
 }
 
 static bool write_steps(Recorder *r, Err *err) {

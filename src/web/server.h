@@ -17,7 +17,7 @@ typedef struct {
     Arena *arena;
     json_t *params, *query; /* objects of decoded text: the pattern's names, and what follows "?" */
     Bytes body;             /* ends in a zero byte that `len` does not count */
-    const Project *project; /* the last edit that loaded */
+    const Project *project; /* the last edit that loaded; NULL in an open route */
     Db *db;                 /* shared by all requests; for lake_open and db_connect */
     Scheduler *scheduler;
     struct MHD_Connection *connection;

@@ -1,0 +1,112 @@
+#include "base/hash.h"
+#include "base/os.h"
+#include "base/secret.h"
+#include "cli/command.h"
+#include "cli/term.h"
+#include "schedule/scheduler.h"
+#include "web/api.h"
+#if __has_include("web/page.h")
+#include "web/page.h"
+#else
+static const Route PAGE_ROUTES[] = {{0}};
+#endif
+
+#include <stdio.h>
+
+enum { DEFAULT_PORT = 8276, MOST_PORT = 65535, DEFAULT_JOBS = 4, MOST_JOBS = 256 };
+enum { TOKEN_DIGITS = 32, LEAST_TOKEN_BYTES = 16 };
+
+static void tell(NewsTone tone, const char *verb, const char *text) {
+    static const Style styles[] = {STYLE_BUSY, STYLE_GOOD, STYLE_WARN, STYLE_BAD};
+    term_status(styles[tone], verb, "%s", text);
+}
+
+static bool choose_token(Arena *a, const char **token, bool *is_own, Err *err) {
+    const char *given = os_env("TARN_TOKEN");
+    *is_own = !given;
+    *token = given ? str_trim(a, given) : random_hex(a, TOKEN_DIGITS);
+    if (given) secret_add("TARN_TOKEN", *token);
+    if (strlen(*token) >= LEAST_TOKEN_BYTES) return true;
+    err_set(err, ERR_USAGE, "TARN_TOKEN is shorter than 16 characters");
+    err_hint(err, "Make one with \"openssl rand -hex 16\", or unset it to get one for each start.");
+    return false;
+}
+
+static bool read_server_options(const Args *args, ServerOptions *out, Err *err) {
+    static const Route *const tables[] = {MONITOR_ROUTES, RUN_ROUTES, EVENT_ROUTES, PAGE_ROUTES,
+                                          NULL};
+    const char *address = args_text(args, "address"), *proxy = args_text(args, "behind-proxy");
+    int64_t port = DEFAULT_PORT;
+    TRY(args_count(args, "port", &port, err));
+    if (port > MOST_PORT) return fail(err, ERR_USAGE, "option \"--port\" takes at most 65535");
+    if (proxy && str_ends(proxy, "/")) proxy = str_slice(args->arena, proxy, strlen(proxy) - 1);
+    if (proxy && (!str_starts(proxy, "https://") || strchr(proxy + strlen("https://"), '/')))
+        return fail(err, ERR_USAGE, "option \"--behind-proxy\" takes https://HOST, not \"%s\"",
+                    proxy);
+    *out = (ServerOptions){address ? address : "127.0.0.1", (int)port, .public_url = proxy, tables};
+    return true;
+}
+
+static bool read_scheduler_options(const Args *args, SchedulerOptions *out, Err *err) {
+    int64_t jobs = DEFAULT_JOBS;
+    TRY(args_count(args, "jobs", &jobs, err));
+    if (jobs < 1 || jobs > MOST_JOBS)
+        return fail(err, ERR_USAGE, "option \"--jobs\" takes a number from 1 to 256");
+    *out = (SchedulerOptions){args_project_options(args), .most_runs = (int)jobs,
+                              args_has(args, "paused"), tell};
+    for (const Option *limit = LIMIT_OPTIONS; limit->name; limit++)
+        if (args_has(args, limit->name))
+            PUSH(args->arena, &out->run_flags,
+                 str_fmt(args->arena, "--%s=%s", limit->name, args_text(args, limit->name)));
+    return true;
+}
+
+static void announce(Scheduler *scheduler, bool paused) {
+    Arena *a = arena_new();
+    const Edition *edition = scheduler_edition(scheduler, a);
+    if (edition->project->env.name)
+        term_status(STYLE_BUSY, "Environment", "%s", edition->project->env.name);
+    term_status(STYLE_GOOD, "Serving", "%s%s; Ctrl-C stops",
+                str_plural(a, (int64_t)edition->workflows.len, "workflow"),
+                paused ? ", paused" : "");
+    arena_free(a);
+}
+
+static bool serve(Args *args, Err *err) {
+    Arena *a = args->arena;
+    ServerOptions server;
+    SchedulerOptions scheduler;
+    Lake *lake;
+    bool has_own_token;
+    const char *url;
+    TRY(read_server_options(args, &server, err) && read_scheduler_options(args, &scheduler, err));
+    TRY(choose_token(a, &server.token, &has_own_token, err));
+    TRY(args_open_lake(args, false, &lake, err));
+    TRY(scheduler_open(a, &scheduler, &server.scheduler, err));
+    server.db = lake_db(lake);
+    announce(server.scheduler, scheduler.paused);
+    TRY(server_start(a, &server, &url, err));
+    /* A token from the environment stays out of whatever log this line goes to. */
+    printf("%s/%s%s\n", url, has_own_token ? "#token=" : "", has_own_token ? server.token : "");
+    fflush(stdout);
+    scheduler_run(server.scheduler);
+    return true;
+}
+
+static const Option OPTIONS[] = {
+    {"port", "N", "the port to listen on (default: 8276); 0 takes any that is free"},
+    {"address", "IP", "the address to listen on (default: 127.0.0.1)"},
+    {"behind-proxy", "URL", "the https:// address of a proxy in front; allows any --address"},
+    {"jobs", "N", "the most runs at once (default: 4)"},
+    {"paused", NULL, "only the page and the API: start no workflow or stream unasked"},
+    {.include = PROJECT_OPTIONS},
+    {.include = LIMIT_OPTIONS},
+    {0},
+};
+
+const Command CMD_SERVE = {"serve",
+                           .group = GROUP_SERVE,
+                           .summary = "run workflows and streams, with the web page and the API",
+                           .example = "tarn serve --env prod",
+                           .options = OPTIONS,
+                           .run = serve};

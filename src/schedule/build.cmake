@@ -1,0 +1,5 @@
+# Time zones come from ICU, as DuckDB's do, so that a schedule and its SQL agree.
+tarn_library(icui18n unicode/ucal.h)
+tarn_library(icuuc unicode/ustring.h)
+
+tarn_embed(core DAG_FILES ${CMAKE_CURRENT_LIST_DIR} dag_support.py.in)

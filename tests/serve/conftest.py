@@ -1,0 +1,16 @@
+import pytest
+
+
+@pytest.fixture
+def recording(project):
+    """A project whose table silver.seen gains a row, with the event, in each run."""
+    project.model("seen", "SELECT * FROM tarn.event", type="incremental")
+    project.write("workflows/load.yaml", {"on": [{"event": "ping"}]})
+    return project
+
+
+@pytest.fixture
+def slow(project):
+    """A project whose only model runs until it is stopped."""
+    project.model("endless", "SELECT sum(hash(i) % 7)::BIGINT AS n FROM range(100000000000000) t(i)")
+    return project
