@@ -55,6 +55,11 @@ static inline uint32_t load32(const void *from) {
 static inline void store64(void *to, uint64_t value) { memcpy(to, &value, sizeof value); }
 static inline void store32(void *to, uint32_t value) { memcpy(to, &value, sizeof value); }
 
+/* For walking from length to length through texts, which the processor cannot foresee. */
+static inline void read_ahead(const char *at) {
+    for (int line = 0; line < 4; line++) __builtin_prefetch(at + 2048 + 64 * line);
+}
+
 static inline unsigned bit_width(uint64_t value) {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
 }

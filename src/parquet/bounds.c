@@ -64,6 +64,7 @@ static Bounds text_bounds(const Buf *texts, bool is_decimal) {
     for (const char *at = texts->data; at < texts->data + texts->len;) {
         Bytes text = {at + sizeof(uint32_t), load32(at)};
         at = text.data + text.len;
+        read_ahead(at);
         uint64_t rank = rank_of(text, sign);
         if (rank < min_rank || (rank == min_rank && text_compare(text, min) < 0)) {
             min = text;

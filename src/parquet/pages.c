@@ -112,6 +112,7 @@ static size_t add_plain(Buf *out, const Leaf *leaf, const char *from, size_t cou
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
         if (leaf->width) buf_add(out, from + size + sizeof(uint32_t), leaf->width);
+        read_ahead(from + size);
         size += sizeof(uint32_t) + load32(from + size);
     }
     if (!leaf->width) buf_add(out, from, size);

@@ -5,7 +5,7 @@
 #include "base/os.h"
 #include "parquet/records.h"
 
-enum { BLOCK_BYTES = 504, SLAB_BLOCKS = 512, TRANSFER_BYTES = 1 << 18 };
+enum { BLOCK_BYTES = 1016, SLAB_BLOCKS = 256, TRANSFER_BYTES = 1 << 18 };
 
 /* Small, since every pile has one that is partly empty. Records run on from block to block. */
 typedef struct StashBlock {
@@ -30,6 +30,11 @@ Stash *stash_new(Arena *a, size_t memory, const char *scratch) {
     return s;
 }
 
+INLINED void fetch_ahead(const Block *block) {
+    for (size_t at = 0; block && at < BLOCK_BYTES; at += 64)
+        __builtin_prefetch((const char *)block + at);
+}
+
 static void add_block(Stash *s, Pile *pile) {
     if (!s->free_blocks) {
         s->free_blocks = NEW_ARRAY(s->arena, Block, SLAB_BLOCKS);
@@ -37,7 +42,7 @@ static void add_block(Stash *s, Pile *pile) {
     }
     Block *block = s->free_blocks;
     s->free_blocks = block->next;
-    __builtin_prefetch(s->free_blocks);
+    fetch_ahead(s->free_blocks);
     s->used_blocks++;
     block->next = NULL;
     *(pile->last ? &pile->last->next : &pile->first) = block;
@@ -54,7 +59,7 @@ void stash_give_back(Stash *s, Pile *taken) {
 
 /* Copies one of a pile's blocks, and returns the next. */
 static const Block *copy_block(Buf *out, const Pile *pile, const Block *block) {
-    __builtin_prefetch(block->next);
+    fetch_ahead(block->next);
     buf_add(out, block->bytes, block->next ? BLOCK_BYTES : (pile->bytes - 1) % BLOCK_BYTES + 1);
     return block->next;
 }

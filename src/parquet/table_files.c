@@ -11,7 +11,12 @@
 enum {
     FILE_BYTES = 512 << 20,
     GROUP_SHARE = 2 << 20, /* the least memory that a row group should be able to count on */
-    DECENT_ROWS = 1 << 15,
+    DECENT_ROWS = 1 << 14,
+    DECENT_BYTES = 4 << 20,
+    ROWS_TO_JOIN_GROUP = 48,
+    ROWS_TO_START_GROUP = 1024,
+    /* So many of a batch's rows for one partition mean that the input comes in runs. */
+    RUN_ROWS = PIECE_ROWS / 8,
     /* Time is counted in rows added. Threads read different parts of sorted input, so a partition
      * may rest while one thread catches up with where another began. */
     RESTING_ROWS = 1 << 15,
@@ -136,7 +141,7 @@ static Draft *take_draft(TableFiles *t, Destination *d, size_t rows) {
         if (!d->file) d->file = start_file(t, d);
         for (Draft *draft = d->file->draft; draft; draft = draft->next)
             if (!draft->busy && (!found || draft->thread == &this_thread)) found = draft;
-        if (!found && (!d->file->draft || rows > PIECE_ROWS / 4)) found = start_draft(t, d->file);
+        if (!found && (!d->file->draft || rows >= RUN_ROWS)) found = start_draft(t, d->file);
         if (!found) lock_wait(t->lock, -1);
     }
     found->busy = true;
@@ -146,10 +151,18 @@ static Draft *take_draft(TableFiles *t, Destination *d, size_t rows) {
 
 static int64_t rest_of(const TableFiles *t, const Draft *draft) { return t->now - draft->added_at; }
 
+static bool is_decent(const Draft *draft) {
+    return draft->group->rows >= DECENT_ROWS || draft->group->bytes_used >= DECENT_BYTES;
+}
+
+/* From here on, decent drafts are written early, and scattered rows are turned away from the rest.
+ * Those go on where they stopped when their rows come back from the stash. */
+static bool is_crowded(const TableFiles *t) { return t->held_bytes > t->memory / 8 * 7; }
+
 static bool is_due(const TableFiles *t, const Draft *draft) {
     const RowGroup *g = draft->group;
     return is_sealed(draft->file) || g->rows >= ROW_GROUP_ROWS || g->bytes_used >= t->group_bytes ||
-           (g->rows >= DECENT_ROWS &&
+           (is_decent(draft) &&
             rest_of(t, draft) > (int64_t)t->options.threads * FINISHED_ROWS_PER_THREAD);
 }
 
@@ -160,7 +173,7 @@ static double ripeness(const TableFiles *t, const Draft *draft) {
 }
 
 static Draft *next_to_write(TableFiles *t) {
-    while (t->held_bytes > t->memory && t->spares.len) {
+    while (is_crowded(t) && t->spares.len) {
         RowGroup *spare = t->spares.items[--t->spares.len]->group;
         t->held_bytes -= spare->bytes_held;
         row_group_free(spare);
@@ -169,8 +182,8 @@ static Draft *next_to_write(TableFiles *t) {
     EACH (draft, t->drafts) {
         if ((*draft)->busy) continue;
         if (is_due(t, *draft)) return *draft;
-        if (t->held_bytes > t->memory && (!ripest || ripeness(t, *draft) > ripeness(t, ripest)))
-            ripest = *draft;
+        bool must_go = is_decent(*draft) ? is_crowded(t) : t->held_bytes > t->memory;
+        if (must_go && (!ripest || ripeness(t, *draft) > ripeness(t, ripest))) ripest = *draft;
     }
     return ripest;
 }
@@ -182,7 +195,7 @@ static Draft *next_to_displace(const TableFiles *t) {
     EACH (it, t->drafts) {
         Draft *draft = *it;
         if (draft->busy || rest_of(t, draft) < RESTING_ROWS) continue;
-        if (draft->file->destination->displaced && draft->group->rows < DECENT_ROWS) continue;
+        if (draft->file->destination->displaced && !is_decent(draft)) continue;
         if (!oldest || draft->added_at < oldest->added_at) oldest = draft;
     }
     return oldest;
@@ -292,22 +305,36 @@ static bool close_destination(TableFiles *t, Workspace *ws, Destination *d, Err 
     return true;
 }
 
+static bool admit(TableFiles *t, Workspace *ws, const Destination *d, size_t rows, size_t waiting,
+                  bool *admitted, Err *err) {
+    bool is_run = rows >= RUN_ROWS;
+    if (d->file && d->file->draft) {
+        *admitted = is_run || !is_crowded(t);
+    } else if (rows + waiting < ROWS_TO_START_GROUP) {
+        *admitted = false;
+    } else if (t->drafts.len < t->most_drafts) {
+        *admitted = is_run || !is_crowded(t);
+    } else {
+        Draft *displaced = is_run ? next_to_displace(t) : NULL;
+        *admitted = displaced;
+        if (!displaced) return true;
+        displaced->file->destination->displaced = true;
+        return write_draft(t, ws, displaced, err);
+    }
+    return true;
+}
+
 static bool unlock(TableFiles *t, bool result) {
     lock_release(t->lock);
     return result;
 }
 
-bool table_files_has_group(TableFiles *t, const Destination *d) {
+bool table_files_admit(TableFiles *t, Workspace *ws, const Destination *d, size_t rows,
+                       size_t waiting, bool *admitted, Err *err) {
+    *admitted = false;
+    if (rows < ROWS_TO_JOIN_GROUP && rows + waiting < ROWS_TO_START_GROUP) return true;
     lock_take(t->lock);
-    return unlock(t, d->file && d->file->draft);
-}
-
-bool table_files_make_room(TableFiles *t, Workspace *ws, bool *room, Err *err) {
-    lock_take(t->lock);
-    Draft *displaced = t->drafts.len < t->most_drafts ? NULL : next_to_displace(t);
-    *room = t->drafts.len < t->most_drafts || displaced;
-    if (displaced) displaced->file->destination->displaced = true;
-    return unlock(t, !displaced || write_draft(t, ws, displaced, err));
+    return unlock(t, admit(t, ws, d, rows, waiting, admitted, err));
 }
 
 bool table_files_add(TableFiles *t, Workspace *ws, Destination *d, const Column *columns, Pick pick,

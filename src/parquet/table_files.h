@@ -31,11 +31,11 @@ TableFiles *table_files_new(Arena *a, const TableWriterOptions *options, const L
                             size_t memory);
 void workspace_init(Workspace *ws, Arena *a);
 
-/* Whether `d` has a row group under way. */
-bool table_files_has_group(TableFiles *t, const Destination *d);
-/* Whether there is room to start one, which it may make. */
-MUST_USE bool table_files_make_room(TableFiles *t, Workspace *ws, bool *room, Err *err);
-/* Adds up to PIECE_ROWS rows, starting a row group whether or not there is room. */
+/* Whether `rows` of one batch, and those `waiting` from earlier ones, are worth adding now and
+ * there is room for them. It may write another partition's row group to make room. */
+MUST_USE bool table_files_admit(TableFiles *t, Workspace *ws, const Destination *d, size_t rows,
+                                size_t waiting, bool *admitted, Err *err);
+/* Adds up to PIECE_ROWS rows, admitted or not. */
 MUST_USE bool table_files_add(TableFiles *t, Workspace *ws, Destination *d, const Column *columns,
                               Pick pick, Err *err);
 /* Writes out what `d` has, once no more rows will come for it. */

@@ -12,8 +12,6 @@
 #include "parquet/table_files.h"
 
 enum {
-    ROWS_TO_JOIN_GROUP = 24,
-    ROWS_TO_START_GROUP = 1024,
     /* More than this makes nothing faster or smaller. */
     USEFUL_MEMORY = 96 << 20,
     USEFUL_MEMORY_PER_THREAD = 32 << 20,
@@ -77,7 +75,7 @@ bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter *
         (size_t)MAX(MIN(options->memory ? options->memory : useful, useful), LEAST_MEMORY);
     /* What is left over is for encoding. */
     w->stash = stash_new(w->arena, memory / 5, options->scratch);
-    w->files = table_files_new(a, &w->options, layout, memory / 2);
+    w->files = table_files_new(a, &w->options, layout, memory / 9 * 5);
     return true;
 }
 
@@ -164,11 +162,11 @@ static bool unstash(TableWriter *w, Lane *lane, Partition *p, Err *err) {
 static bool try_group(TableWriter *w, Lane *lane, size_t slice, Err *err) {
     Partition *p = lane->partitions[slice];
     Pick *pick = &lane->split.slices[slice];
-    bool enough = pick->count + lane->stashed[slice] >= ROWS_TO_START_GROUP;
-    if (!enough && pick->count < ROWS_TO_JOIN_GROUP) return true;
-    bool room = table_files_has_group(w->files, &p->destination) || !w->partitioning.keys.len;
-    if (!room && enough) TRY(table_files_make_room(w->files, &lane->workspace, &room, err));
-    if (!room) return true;
+    bool admitted = !w->partitioning.keys.len;
+    if (!admitted)
+        TRY(table_files_admit(w->files, &lane->workspace, &p->destination, pick->count,
+                              lane->stashed[slice], &admitted, err));
+    if (!admitted) return true;
     TRY(unstash(w, lane, p, err));
     TRY(table_files_add(w->files, &lane->workspace, &p->destination, lane->columns, *pick, err));
     pick->count = 0;
