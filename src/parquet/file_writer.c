@@ -181,6 +181,7 @@ static const Type *narrow_leaf(Output *o, size_t leaf) {
             ChunkInfo *c = &group->chunks[leaf];
             c->raw_size += c->narrow_growth;
             c->start = c->narrow_start;
+            c->data_start = c->narrow_data_start;
         }
     }
     return smallest_integer(bounds);

@@ -14,6 +14,7 @@ enum {
     SAMPLE_BYTES = 8192,
     SAMPLE_BLOCKS = 8,
     DICTIONARY_PAGE_COST = 16,
+    EXTENSION_FIELD = 32767, /* which the format will never use */
 };
 
 /* A chunk has one codec, so a page that Snappy cannot shrink, beside a dictionary that it can, is
@@ -209,15 +210,14 @@ static Bytes literal_prefix(char *into, size_t len) {
     return (Bytes){into, (size_t)(at - into) + sizeof(uint32_t)};
 }
 
-/* Returns the size that the page has before compression. The page ends with `body` verbatim unless
- * Snappy compresses it. */
-static int64_t add_page(PageWriter *w, Buf *out, int kind, Encoding encoding, size_t count,
+/* Returns the size that the page has before compression. Its header goes on from where `t` is. */
+static int64_t add_page(PageWriter *w, Thrift t, int kind, Encoding encoding, size_t count,
                         Bytes body, Storage storage) {
+    Buf *out = t.out;
     char room[VARINT_MAX + 1 + sizeof(uint32_t)];
     Bytes prefix = storage == STORE_LITERAL ? literal_prefix(room, body.len) : (Bytes){room, 0};
     Bytes stored = storage == STORE_SNAPPY ? compress(w, body) : body;
     size_t start = out->len;
-    Thrift t = {out};
     thrift_i32(&t, 1, kind);
     thrift_i32(&t, 2, (int32_t)body.len);
     thrift_i32(&t, 3, (int32_t)(prefix.len + stored.len));
@@ -236,41 +236,47 @@ static int64_t add_page(PageWriter *w, Buf *out, int kind, Encoding encoding, si
     return (int64_t)(header + body.len);
 }
 
-/* Indexes and deltas are the same for INT32 and INT64; only the dictionary differs, and it must lie
- * just before the data. So the whole INT32 dictionary page goes at the end of the INT64 one, as
- * entries that no index names. The footer starts the chunk at one or the other. */
-static size_t add_narrow_dictionary(Pages *p, Storage storage) {
+static int64_t add_dictionary_page(const Pages *p, Buf *out, Bytes body) {
+    return add_page(p->w, (Thrift){out}, PAGE_DICTIONARY, ENCODING_PLAIN,
+                    p->chunk->dictionary.count, body,
+                    p->storage == STORE_RAW ? STORE_RAW : STORE_SNAPPY);
+}
+
+/* Indexes and deltas are the same for INT32 and INT64. Only the dictionary differs, and it must lie
+ * just before the data. So the first data page's header opens with an extension field, which
+ * readers skip, that holds the INT32 dictionary page. The footer starts the chunk at one dictionary
+ * or the other, and what follows the field is a whole header either way. */
+static void add_narrow_dictionary(const Pages *p, Thrift *header) {
     const Dictionary *d = &p->chunk->dictionary;
+    ChunkInfo *info = p->info;
     Arena *a = arena_new();
     Buf values = {a}, page = {a};
     add_numbers(&values, ITEMS(uint64_t, d->values), d->count, sizeof(int32_t));
-    p->info->narrow_growth = add_page(p->w, &page, PAGE_DICTIONARY, ENCODING_PLAIN, d->count,
-                                      buf_bytes(&values), storage);
-    buf_add(&p->w->dictionary, &(uint64_t){0}, -page.len % sizeof(uint64_t));
-    buf_add(&p->w->dictionary, page.data, page.len);
+    int64_t raw_size = add_dictionary_page(p, &page, buf_bytes(&values));
+    /* As a list of bytes, since Polars skips a binary field only if it is UTF-8. */
+    thrift_list(header, EXTENSION_FIELD, THRIFT_I8, page.len);
+    buf_add(p->out, page.data, page.len);
+    info->narrow_data_start = (int64_t)p->out->len;
+    info->narrow_start = info->narrow_data_start - (int64_t)page.len;
+    info->raw_size += info->narrow_data_start - info->data_start;
+    info->narrow_growth = raw_size - info->raw_size;
     arena_free(a);
-    return page.len;
 }
 
-static void add_dictionary_page(Pages *p) {
-    Buf *body = &p->w->dictionary;
-    Storage storage = p->storage == STORE_RAW ? STORE_RAW : STORE_SNAPPY;
-    size_t count = p->chunk->dictionary.count, narrow_size = 0;
-    if (p->info->narrowable) {
-        narrow_size = add_narrow_dictionary(p, storage);
-        count = body->len / sizeof(int64_t);
-        storage = MIN(storage, STORE_LITERAL);
-    }
-    p->info->raw_size +=
-        add_page(p->w, p->out, PAGE_DICTIONARY, ENCODING_PLAIN, count, buf_bytes(body), storage);
-    p->info->narrow_growth -= p->info->raw_size;
+/* Once the first data page has been built, and before it is added. */
+static void start_chunk(Pages *p, Thrift *header) {
+    p->storage = choose_storage(p);
+    p->info->snappy = p->storage != STORE_RAW;
+    if (!p->chunk->ids.len) return;
+    p->info->raw_size = add_dictionary_page(p, p->out, buf_bytes(&p->w->dictionary));
     p->info->data_start = (int64_t)p->out->len;
-    p->info->narrow_start = (int64_t)(p->out->len - narrow_size);
+    if (p->info->narrowable) add_narrow_dictionary(p, header);
 }
 
 bool pages_write(PageWriter *w, Arena *a, Chunk *c, Buf *out, ChunkInfo *info, Err *err) {
     *info = (ChunkInfo){.levels = (int64_t)c->levels, .bounds = chunk_bounds(a, c)};
-    info->start = info->data_start = info->narrow_start = (int64_t)out->len;
+    info->start = info->data_start = info->narrow_start = info->narrow_data_start =
+        (int64_t)out->len;
     choose_encoding(w, c, info);
     w->dictionary.len = 0;
     if (c->ids.len)
@@ -283,13 +289,10 @@ bool pages_write(PageWriter *w, Arena *a, Chunk *c, Buf *out, ChunkInfo *info, E
         if (MAX(w->page.len, w->dictionary.len) > LARGEST_PAGE)
             return fail(err, ERR_INPUT, "column \"%s\" has values too large for a Parquet page",
                         c->leaf->name);
-        if (first) {
-            p.storage = choose_storage(&p);
-            info->snappy = p.storage != STORE_RAW;
-            if (coded) add_dictionary_page(&p);
-        }
+        Thrift header = {out};
+        if (first) start_chunk(&p, &header);
         info->raw_size +=
-            add_page(w, out, PAGE_DATA, encoding, count, buf_bytes(&w->page), p.storage);
+            add_page(w, header, PAGE_DATA, encoding, count, buf_bytes(&w->page), p.storage);
         ++*(coded ? &info->coded_pages : &info->other_pages);
     }
     info->end = (int64_t)out->len;

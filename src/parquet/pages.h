@@ -24,7 +24,8 @@ typedef struct {
     Bounds bounds;
     /* If `narrowable`, the bytes from `narrow_start` are the same values as an INT32 chunk. */
     bool narrowable;
-    int64_t narrow_start, narrow_growth; /* the second is what that adds to `raw_size` */
+    int64_t narrow_start, narrow_data_start;
+    int64_t narrow_growth; /* what that adds to `raw_size` */
 } ChunkInfo;
 
 /* Settings and working memory, for one thread at a time. */

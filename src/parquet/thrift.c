@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-enum { THRIFT_TRUE = 1, THRIFT_FALSE = 2, THRIFT_I8 = 3, THRIFT_I64 = 6, THRIFT_LIST = 9 };
+enum { THRIFT_TRUE = 1, THRIFT_FALSE = 2, THRIFT_I64 = 6, THRIFT_LIST = 9 };
 
 static void add_varint(Thrift *t, uint64_t value) {
     char *at = buf_reserve(t->out, VARINT_MAX);
@@ -14,8 +14,9 @@ static void add_varint(Thrift *t, uint64_t value) {
 static void add_field(Thrift *t, int field, int type) {
     if (!field) return;
     int step = field - t->last_field[t->depth];
-    assert(step > 0 && step <= 15);
-    buf_char(t->out, (char)(step << 4 | type));
+    bool is_near = step > 0 && step <= 15;
+    buf_char(t->out, (char)((is_near ? step << 4 : 0) | type));
+    if (!is_near) add_varint(t, zigzag(field));
     t->last_field[t->depth] = field;
 }
 

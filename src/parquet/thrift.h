@@ -1,10 +1,10 @@
 /* thrift.h: writes Thrift's compact protocol, in which Parquet keeps its metadata.
- * Fields go in rising order, at most 15 apart. Field number 0 means an item of a list. */
+ * Field number 0 means an item of a list. */
 #pragma once
 
 #include "base/str.h"
 
-typedef enum { THRIFT_I32 = 5, THRIFT_BINARY = 8, THRIFT_STRUCT = 12 } ThriftItem;
+typedef enum { THRIFT_I8 = 3, THRIFT_I32 = 5, THRIFT_BINARY = 8, THRIFT_STRUCT = 12 } ThriftItem;
 
 /* Start one with `Thrift t = {out}`, which is inside the outermost struct. */
 typedef struct {

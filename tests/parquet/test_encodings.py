@@ -1,6 +1,7 @@
 """Columns long enough to change encoding midway and to fill several pages and row groups."""
 
 import duckdb
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -97,6 +98,11 @@ def test_convert_declares_integers_as_narrow_as_they_are(folder, rows):
         assert actual.to_pydict() == columns, reader
     if rows == ROWS:
         assert pq.read_schema(path).types == [kind for _, kind in NARROWED.values()]
+        # Readers try a filter on every entry of a dictionary, so none may hold a value that no row has.
+        assert duck().sql(f"SELECT count(*) FROM '{path}' WHERE late * 4000000000 % 3 = 7").fetchall() == [
+            (0,)
+        ]
+        assert pl.scan_parquet(path).filter(pl.col("late").cast(pl.UInt32) > 8).collect().height == 1
 
 
 def test_convert_marks_mixed_json_and_keeps_empty_columns(folder):
