@@ -51,7 +51,7 @@ static bool prepare(Load *load, Err *err) {
     Step *step = load->step;
     const SourcePlan *plan = load->plan;
     const Action *action = step->action;
-    bool replaces_all = !plan->kept.len && !step->table->state.foreign_change;
+    bool replaces_all = !plan->kept.len && !step->table->state.foreign_rows;
     bool mirrors = replaces_all && action->source->mode == MODE_OVERWRITE && !plan->obstacle &&
                    action->on_schema_change != DRIFT_FAIL;
     const char *operation = step->table->version < 0  ? "APPEND"

@@ -164,6 +164,7 @@ bool source_survey(Step *step, SourcePlan *plan, Err *err) {
         plan->notes.len = MOST_FILE_NOTES;
         note(&s, str_fmt(a, "and so on for %s", str_plural(a, more, "more file")));
     }
+    if (step->table->state.foreign_rows) plan->obstacle = "it holds rows that another tool added";
     if (step->table->version >= 0 && !plan->ledger.exists)
         plan->obstacle = "its rows were not loaded from files";
     if (step->table->version >= 0 && s.source->is_stream) plan->obstacle = "it is a stream";
@@ -217,6 +218,9 @@ void source_plan_reload(Arena *a, SourcePlan *plan) {
 const char *source_obstacle_advice(const Step *step) {
     const char *label = step->action->label;
     if (step->action->is_protected) return "Remove `protected` for one run to allow it.";
+    if (step->table->state.foreign_rows)
+        return str_fmt(step->arena,
+                       "Copy those rows elsewhere, and start over with `tarn drop %s`.", label);
     return str_fmt(
         step->arena,
         "Put the file back, give up its rows with `tarn forget %s FILE`, or start over with `tarn drop %s`.",
@@ -298,10 +302,10 @@ static bool decide_reload(Step *step, SourcePlan *plan, Err *err) {
     bool edited = !str_eq(plan->ledger.definition, plan->definition);
     const char *why = step->table->version < 0
                           ? str_fmt(step->arena, "first load, %s", plan->reason)
-                      : edited                            ? "the source was edited"
-                      : step->options.full_refresh        ? "a full refresh was asked for"
-                      : step->table->state.foreign_change ? "another tool changed its rows"
-                                                          : NULL;
+                      : edited                             ? "the source was edited"
+                      : step->options.full_refresh         ? "a full refresh was asked for"
+                      : step->table->state.foreign_removal ? "another tool changed its rows"
+                                                           : NULL;
     if (!why) return true;
     if (plan->obstacle && edited) return keep_old_definition(step, plan, err);
     if (plan->obstacle) {

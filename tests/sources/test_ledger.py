@@ -307,3 +307,19 @@ def test_an_emptied_file_blocks_unless_its_rows_moved(project):
     project.write("data/old.csv", "id\n1\n")
     project.run()
     assert project.rows("bronze.t") == [(1, "data/old.csv")]
+
+
+@pytest.mark.parametrize("mode", ["append", "overwrite"])
+def test_rows_that_another_tool_appended_outlive_every_load(project, mode):
+    source(project, mode=mode)
+    deliver(project, "a", 1)
+    project.run()
+    theirs = pa.table({"id": [7], "_source_file": ["theirs"]})
+    deltalake.write_deltalake(project.path("bronze.t"), theirs, mode="append")
+    assert project.run() == {"bronze.t": "unchanged"}
+    deliver(project, "a", 2)
+    project.run()
+    assert "another tool added" in project.tarn("run", "--full-refresh").stderr
+    source(project, mode=mode, select="SELECT id + 1 AS id FROM input")
+    assert "another tool added" in project.tarn("run", status=1).stderr
+    assert stored(project) == [(2, "a"), (7, "theirs")]
