@@ -59,6 +59,7 @@ bool log_list(Arena *a, Log log, int64_t first, LogListing *out, Err *err) {
         LogFile file = {.modified_ms = object->modified / 1000};
         if (object->is_folder || !take_digits(&rest, VERSION_DIGITS, &file.version)) continue;
         PUSH(a, &file.keys, object->key);
+        out->has_v2_checkpoint |= str_starts(rest, "checkpoint.") && strchr(rest, '-');
         if (str_eq(rest, "json"))
             PUSH(a, &out->entries, file);
         else if (str_eq(rest, "checkpoint.parquet"))

@@ -34,6 +34,7 @@ typedef LIST(LogFile) LogFiles;
 typedef struct {
     LogFiles entries, checkpoints;
     int64_t latest; /* -1 if both are empty */
+    bool has_v2_checkpoint;
 } LogListing;
 
 /* One commit. */

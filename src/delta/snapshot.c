@@ -25,11 +25,10 @@ static bool finish(Replay *r, const LogListing *listing, const Snapshot *base, E
     return replay_finish(r, err) && replay_find_state(r, base, err);
 }
 
-static bool fail_gap(Arena *a, Log log, const LogListing *listing, int64_t version, Err *err) {
+static bool fail_gap(const LogListing *listing, int64_t version, Err *err) {
     if (version < listing->latest)
         return fail(err, ERR_MISSING, "version %" PRId64 " is no longer in its log", version);
-    StoreEntry sidecars;
-    if (store_stat(log.store, a, log_key(a, log, "_sidecars"), &sidecars, err))
+    if (listing->has_v2_checkpoint)
         return fail(err, ERR_INPUT,
                     "cannot read it: tarn does not implement the Delta feature \"v2Checkpoint\"");
     while (log_find(listing->entries, version)) version--;
@@ -47,8 +46,7 @@ static bool load(Replay *r, Db *db, int64_t version, Err *err) {
     if (version < 0) return true;
     const LogFile *checkpoint = log_newest_up_to(listing.checkpoints, version);
     int64_t first = checkpoint ? checkpoint->version + 1 : 0;
-    if (!log_has_entries(&listing, first, version))
-        return fail_gap(r->scratch, log, &listing, version, err);
+    if (!log_has_entries(&listing, first, version)) return fail_gap(&listing, version, err);
     if (checkpoint) TRY(checkpoint_read(r, db, checkpoint, err));
     return log_each(log, first, version, replay_entry, r, err) && finish(r, &listing, NULL, err);
 }

@@ -44,15 +44,11 @@ static bool list_page(S3Store *s, Arena *a, const char *folder, const char *opti
 }
 
 static bool s3_stat(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err) {
-    S3Reply reply = {0};
-    bool found = *key && s3_call(s, a, (S3Request){"HEAD", key}, &reply, err);
-    *out =
-        (StoreEntry){key, !found, found ? reply.size : 0, found ? reply.modified : 0, reply.etag};
-    if (found || (*key && err->kind != ERR_MISSING)) return found;
-    const char *xml;
-    TRY(list_page((S3Store *)s, a, key, "&max-keys=1", &xml, err));
-    return !*key || strstr(xml, "<Contents>") ||
-           fail(err, ERR_MISSING, "\"%s\" does not exist", store_url(a, s, key));
+    S3Reply reply;
+    if (!*key) return fail(err, ERR_MISSING, "\"%s\" is not an object", s->location);
+    TRY(s3_call(s, a, (S3Request){"HEAD", key}, &reply, err));
+    *out = (StoreEntry){key, false, reply.size, reply.modified, reply.etag};
+    return true;
 }
 
 static void take_page(const S3Store *s, Arena *a, Arena *scratch, const char *xml,

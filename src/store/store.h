@@ -36,6 +36,7 @@ bool store_s3_in_use(void);
 
 /* ERR_MISSING if absent. `out->data` ends in a zero byte that `len` does not count. */
 MUST_USE bool store_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err);
+/* ERR_MISSING if absent, as a folder on S3 always is. */
 MUST_USE bool store_stat(Store *s, Arena *a, const char *key, StoreEntry *out, Err *err);
 /* Copies an object into a new local file, in bounded memory. */
 MUST_USE bool store_download(Store *s, const char *key, const char *path, Err *err);
