@@ -171,6 +171,7 @@ static bool start(Db *db, Err *err) {
     bool ok = s3_start(&db->s3, first, err) && execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
     db->drains = drains_register(db->arena, first);
     python_literal_register(first);
+    stand_in_register(first);
     duckdb_disconnect(&first);
     if (ok)
         db->watcher = thread_start(db->arena, watch_for_cancel, db);

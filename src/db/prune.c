@@ -33,8 +33,7 @@ static void give_nothing(duckdb_function_info info, duckdb_data_chunk output) {
     duckdb_data_chunk_set_size(output, 0);
 }
 
-/* The function belongs to the instance, so this fails harmlessly after the first time. */
-static void register_stand_in(Conn *c) {
+void stand_in_register(duckdb_connection connection) {
     duckdb_logical_type types[] = {duckdb_create_logical_type(DUCKDB_TYPE_BIGINT),
                                    duckdb_create_logical_type(DUCKDB_TYPE_ANY)};
     duckdb_table_function f = duckdb_create_table_function();
@@ -47,9 +46,15 @@ static void register_stand_in(Conn *c) {
     duckdb_table_function_set_init(f, refuse_start);
     duckdb_table_function_set_function(f, give_nothing);
     duckdb_table_function_supports_projection_pushdown(f, true);
-    duckdb_register_table_function(c->handle, f);
+    duckdb_register_table_function(connection, f);
     duckdb_destroy_table_function(&f);
 }
+
+static Sql stand_in(Arena *a, int64_t target, Schema schema) {
+    return sql_fmt(a, "FROM " STAND_IN "(%D, CAST(NULL AS %T))", target, type_struct(a, schema));
+}
+
+Sql prune_stand_in(Arena *a, Schema schema) { return stand_in(a, -1, schema); }
 
 typedef struct {
     LIST(const Filter *) filters; /* one for each scan of the table */
@@ -71,9 +76,8 @@ static bool bind_stand_ins(Pruner *p, Err *err) {
     SqlList views = {0};
     for (size_t i = 0; i < p->count; i++)
         PUSH(a, &views,
-             sql_fmt(a, "CREATE OR REPLACE VIEW %N AS FROM " STAND_IN "(%D, CAST(NULL AS %T))",
-                     p->targets[i].name, (int64_t)i,
-                     type_struct(a, p->targets[i].relation->schema)));
+             sql_fmt(a, "CREATE OR REPLACE VIEW %N AS %S", p->targets[i].name,
+                     stand_in(a, (int64_t)i, p->targets[i].relation->schema)));
     return conn_execute(p->conn, sql_join(a, views, "; "), err);
 }
 
@@ -286,7 +290,6 @@ bool prune_relations(Conn *c, Arena *a, Sql select, PruneTarget *targets, size_t
         worthwhile |= targets[i].files.len > 1; /* within one file, DuckDB skips by itself */
     }
     if (!worthwhile) return false;
-    register_stand_in(c);
     Pruner p = {arena_new(), c, select, targets, count};
     bool found = find_filters(&p);
     for (size_t i = 0; found && i < count; i++)

@@ -16,3 +16,5 @@ typedef struct {
  * Returns whether it has bound the names to stand-ins, which cannot be read. If so, the caller
  * binds every one of them again. */
 MUST_USE bool prune_relations(Conn *c, Arena *a, Sql select, PruneTarget *targets, size_t count);
+/* A SELECT with these columns, which can be described but fails if it is run. */
+Sql prune_stand_in(Arena *a, Schema schema);

@@ -1,5 +1,6 @@
 #include "engine/duckdb_engine.h"
 
+#include "base/sql_lex.h"
 #include "db/prune.h"
 #include "engine/router.h"
 
@@ -43,14 +44,24 @@ static bool duck_bind_view(Session *session, TableName name, Sql select, Err *er
     return create_view(s, s->arena, name, select, err);
 }
 
+static Schema columns_of(Arena *a, const Binding *table) {
+    Schema columns = table->relation->schema;
+    columns.cap = 0;
+    if (table->with_file_index) PUSH(a, &columns, (Field){FILE_INDEX_COLUMN, type_of(TYPE_INT64)});
+    return columns;
+}
+
 static bool duck_bind_table(Session *session, TableName name, const Relation *relation,
                             bool with_file_index, Err *err) {
     DuckSession *s = (DuckSession *)session;
     Binding table = {name, relation, with_file_index};
     forget(s, name);
-    TRY(show_files(s, &table, relation->files, err));
-    if (relation->files.len > 1) PUSH(s->arena, &s->tables, table);
-    return true;
+    if (relation->files.len < 2) return show_files(s, &table, relation->files, err);
+    /* No file is listed or opened until a statement says which it needs. */
+    table.narrowed = true;
+    PUSH(s->arena, &s->tables, table);
+    return create_view(s, s->arena, name, prune_stand_in(s->arena, columns_of(s->arena, &table)),
+                       err);
 }
 
 static bool show_whole_tables(DuckSession *s, Err *err) {
@@ -64,9 +75,7 @@ static bool narrow_tables(DuckSession *s, Arena *a, Sql select, Err *err) {
     for (size_t i = 0; i < s->tables.len; i++) {
         const Binding *table = &s->tables.items[i];
         Relation *seen = arena_copy(a, table->relation, sizeof *seen);
-        seen->schema.cap = 0;
-        if (table->with_file_index)
-            PUSH(a, &seen->schema, (Field){FILE_INDEX_COLUMN, type_of(TYPE_INT64)});
+        seen->schema = columns_of(a, table);
         targets[i] = (PruneTarget){table->name, seen};
     }
     if (!prune_relations(s->conn, a, select, targets, s->tables.len))
@@ -91,7 +100,12 @@ static bool duck_execute(Session *session, Sql statement, Err *err) {
 }
 
 static bool duck_describe(Session *session, Arena *a, Sql select, Shape *out, Err *err) {
-    return conn_describe(((DuckSession *)session)->conn, a, select, out, err);
+    DuckSession *s = (DuckSession *)session;
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, select);
+    for (size_t i = 0; i < tokens.len; i++) /* only these take their columns from the rows */
+        if (token_is(tokens, i, "pivot") || token_is(tokens, i, "pivot_wider"))
+            TRY(show_whole_tables(s, err));
+    return conn_describe(s->conn, a, select, out, err);
 }
 
 static bool duck_rows(Session *session, Arena *a, Sql select, Rows *out, Err *err) {
