@@ -72,6 +72,9 @@ bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *opti
                  const json_t *evidence, InputSet *out, Err *err) {
     *out = (InputSet){.inputs = NEW_ARRAY(a, Input, files.len)};
     TextJob job = {.options = options, .evidence = json_object_get(evidence, "text")};
+    Schema earlier = {0};
+    if (options->fixed_types) TRY(text_evidence_schema(a, job.evidence, &earlier, err));
+    if (earlier.len) job.fixed = &earlier;
     LIST(Input *) texts = {0};
     for (size_t i = 0; i < files.len; i++) {
         const InputFile *file = &files.items[i];

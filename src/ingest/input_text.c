@@ -129,8 +129,9 @@ bool text_inputs_open(Arena *a, Db *db, TextJob job, Input **inputs, TextResult 
                              file->title_lines,
                              file->empty_rows};
         if (out->schema.len)
-            inputs[i]->shape = own_shape(a, store_url(a, s->options.store, copy_key(a, i)),
-                                         out->schema, &by_name, file->columns);
+            inputs[i]->shape =
+                own_shape(a, store_url(a, s->options.store, copy_key(a, i)), out->schema, &by_name,
+                          job.fixed ? (StrList){0} : file->columns);
     }
     return true;
 }

@@ -220,6 +220,21 @@ static Sample choose_dialect(Arena *a, Bytes head, const ReadOptions *options, c
     return try_dialect(a, head, (CsvDialect){'\n', quote}, options);
 }
 
+/* A batch may start with a malformed row, so it is judged only by the width that rows should have.
+ */
+static char batch_separator(Arena *a, Bytes head, const ReadOptions *options, size_t width) {
+    char best = width > 1 ? ',' : '\n';
+    size_t most = 0;
+    for (const char *sep = ",\t;|"; *sep && width > 1; sep++) {
+        if (!memchr(head.data, *sep, head.len)) continue;
+        Sample s = {{*sep, options->quote ? *options->quote : '"'}};
+        read_rows(a, &s, head);
+        size_t score = 1 + rows_of_width(&s, width);
+        if (score > most || (score == most && score > 1)) best = *sep, most = score;
+    }
+    return best;
+}
+
 /* Excel's own hint, on a line before all others: sep=; */
 static char take_sep_line(Bytes head, size_t *used) {
     size_t next;
@@ -279,9 +294,10 @@ static bool find_layout(Arena *a, Arena *scratch, Bytes head, const ReadOptions 
     head = (Bytes){head.data + *used, head.len - *used};
     ReadOptions rules = *options;
     if (fixed) rules.header = HEADER_NO; /* no titles */
-    if (fixed && fixed->len == 1 && !stated) stated = '\n';
+    if (fixed && !stated && !options->sep)
+        stated = batch_separator(scratch, head, options, fixed->len);
     Sample s = choose_dialect(scratch, head, &rules, options->sep ? *options->sep : stated);
-    *out = (CsvLayout){s.dialect};
+    *out = (CsvLayout){s.dialect, .is_batch = fixed};
     if (fixed) out->width = (out->names = schema_names(a, *fixed)).len;
     if (!s.rows.len) return true;
     const Row *top = &s.rows.items[s.first];

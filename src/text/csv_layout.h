@@ -9,6 +9,7 @@ typedef struct {
     size_t width;  /* of a row; any fields past those named are empty */
     Bytes header;  /* as written, to know it by where files have been joined */
     int64_t title_lines;
+    bool is_batch; /* of a stream, in which every line that holds anything is a row */
 } CsvLayout;
 
 /* `head` is followed by TEXT_PADDING. Data starts `*used` bytes into it, as does the fault after a

@@ -141,8 +141,7 @@ static bool is_total(Csv *c, Bytes row, size_t first) {
     const Work *w = c->work;
     const char *after = row.data + row.len, *end = w->block->text.data + w->block->text.len;
     const char blank[] = {'\n', '\r', ' ', '\t', c->layout->dialect.sep, 0};
-    if (!w->block->id.ends_file || !c->layout->header.len || (w->plan && w->plan->is_fixed))
-        return false;
+    if (!w->block->id.ends_file || !c->layout->header.len || c->layout->is_batch) return false;
     Cell label = csv_unquote(w->batch_arena, &c->tokens, c->layout->dialect,
                              csv_raw_field(&c->tokens, c->text, first));
     for (size_t i = 0; i < COUNT(words); i++)
@@ -172,13 +171,14 @@ static bool read_window(Csv *c, Err *err) {
     c->next_flaw = 0;
     for (size_t r = 0; r < t->row_count; r++) {
         Bytes row = csv_row_text(t, c->text, r);
-        bool blank = is_blank(row, c->layout->dialect.sep);
+        size_t fields = t->rows[r + 1] - t->rows[r];
+        bool blank = is_blank(row, c->layout->dialect.sep) && (fields == 1 || !c->layout->is_batch);
         if (blank || is_header_again(c->layout, row)) {
-            c->work->empty_rows += blank && t->rows[r + 1] - t->rows[r] > 1;
+            c->work->empty_rows += blank && fields > 1;
             has_flaw(c, row);
             continue;
         }
-        const char *fault = row_fault(c, row, t->rows[r] + 1, t->rows[r + 1] - t->rows[r]);
+        const char *fault = row_fault(c, row, t->rows[r] + 1, fields);
         if (fault) {
             /* So that a fault in an earlier row is reported first. */
             if (!c->work->options->quarantine_bad_rows) {

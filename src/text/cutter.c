@@ -62,6 +62,12 @@ double cutter_share(const Cutter *c) {
 
 static const char *file_name(const Cutter *c) { return c->job->files.items[c->next.file].name; }
 
+/* The schema of a stream's batch, which unlike a whole file has no titles and may have no header.
+ */
+static const Schema *batch_schema(const Cutter *c) {
+    return c->job->options->fixed_types ? NULL : c->job->fixed;
+}
+
 static Bytes padded(Buf *text) {
     memset(buf_reserve(text, TEXT_PADDING), 0, TEXT_PADDING);
     return (Bytes){text->data, text->len};
@@ -133,10 +139,10 @@ static bool find_layout(Cutter *c, Buf *text, Err *err) {
     layout->format = options->format ? options->format : c->job->files.items[c->next.file].format;
     if (!layout->format) layout->format = json_starts(padded(text)) ? FORMAT_JSON : FORMAT_CSV;
     if (layout->format == FORMAT_JSON)
-        layout->json_lines = json_is_lines(padded(text), c->job->fixed);
+        layout->json_lines = json_is_lines(padded(text), batch_schema(c));
     if (layout->format != FORMAT_CSV) return true;
     size_t header_bytes;
-    if (!csv_find_layout(c->arena, padded(text), options, c->job->fixed, &layout->csv,
+    if (!csv_find_layout(c->arena, padded(text), options, batch_schema(c), &layout->csv,
                          &header_bytes, err)) {
         int64_t line = c->line + lines_count((Bytes){text->data, header_bytes});
         return err_at(err, file_name(c), line);

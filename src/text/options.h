@@ -20,6 +20,8 @@ typedef struct {
     bool has_nulls; /* `nulls` was given, even if empty */
     Schema columns; /* types stated by the user */
     bool quarantine_bad_rows;
+    /* Not a key, but for streams: files must fit the types of earlier loads, if there were any. */
+    bool fixed_types;
 } ReadOptions;
 
 /* format, sep, quote, header, skip, encoding, decimal, dateOrder, nulls, columns and badRows. */

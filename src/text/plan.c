@@ -177,7 +177,7 @@ bool plan_make(Arena *a, Node *root, const ReadOptions *options, bool narrow, bo
 static void fix_node(Arena *a, Plan *plan, Node *node, size_t index, const char *name,
                      Verdict verdict) {
     const Type *type = verdict.type;
-    if (type->kind == TYPE_NULL) verdict.type = type_of(TYPE_TEXT);
+
     node->target = index;
     plan->targets.items[index] = (Target){verdict, name, .is_firm = true};
     size_t first = add_targets(a, plan, index, type->fields.len);
@@ -194,9 +194,18 @@ static void fix_node(Arena *a, Plan *plan, Node *node, size_t index, const char 
     }
 }
 
+static const Type *null_as_text(Arena *a, const Type *type) {
+    if (!type_is_nested(type)) return type->kind == TYPE_NULL ? type_of(TYPE_TEXT) : type;
+    Type *copy = arena_copy(a, &(Type){type->kind}, sizeof *copy);
+    EACH (field, type->fields)
+        PUSH(a, &copy->fields, (Field){field->name, null_as_text(a, field->type)});
+    return copy;
+}
+
 void plan_fixed(Arena *a, Schema schema, const ReadOptions *options, Node **root, Plan *out) {
     start_plan(a, *root, options, out);
-    Verdict verdict = {type_struct(a, schema), options->decimal, options->date_order};
+    Verdict verdict = {null_as_text(a, type_struct(a, schema)), options->decimal,
+                       options->date_order};
     if (!verdict.mark && out->habits.marks)
         verdict.mark = out->habits.marks & SEEN_DOT_POINT ? '.' : ',';
     if (!verdict.order && __builtin_popcount((unsigned)out->habits.orders) == 1)
@@ -204,7 +213,7 @@ void plan_fixed(Arena *a, Schema schema, const ReadOptions *options, Node **root
     fix_node(a, out, *root = node_new(a), ROOT_TARGET, NULL, verdict);
     EACH (node, (*root)->fields)
         out->targets.items[(*node)->target].is_stated = stated_type(options, (*node)->name);
-    out->schema = schema;
+    out->schema = verdict.type->fields;
     out->is_fixed = true;
 }
 

@@ -174,10 +174,15 @@ static bool became_text(const Type *old, const Type *now) {
     return false;
 }
 
-static bool list_now_text(Arena *a, const json_t *evidence, TextResult *out, Err *err) {
+bool text_evidence_schema(Arena *a, const json_t *evidence, Schema *out, Err *err) {
     const json_t *stored = json_object_get(evidence, "schema");
-    Schema old = {0};
-    if (stored) TRY(schema_from_json(a, stored, &old, err));
+    *out = (Schema){0};
+    return !stored || schema_from_json(a, stored, out, err);
+}
+
+static bool list_now_text(Arena *a, const json_t *evidence, TextResult *out, Err *err) {
+    Schema old;
+    TRY(text_evidence_schema(a, evidence, &old, err));
     EACH (field, old) {
         int found = schema_find(out->schema, field->name);
         if (found >= 0 && became_text(field->type, out->schema.items[found].type))
@@ -207,7 +212,10 @@ bool text_read(Arena *a, const TextJob *job, const TextSink *sink, TextResult *o
         BadRows *bad = &p.files[i].bad_rows;
         if (bad->len) qsort(bad->items, bad->len, sizeof *bad->items, by_line);
     }
-    if (job->fixed) return true;
+    if (job->fixed) {
+        out->evidence = json_keep(a, json_deep_copy(job->evidence));
+        return true;
+    }
     plan_bind(&plan, p.root);
     out->evidence = json_keep(a, json_pack("{so so}", "seen", node_to_json(p.root), "schema",
                                            schema_to_json(plan.schema, true)));

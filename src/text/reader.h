@@ -77,6 +77,9 @@ typedef struct {
 MUST_USE bool text_read(Arena *a, const TextJob *job, const TextSink *sink, TextResult *out,
                         Err *err);
 
+/* The schema of the job that gave `evidence`; empty if that is NULL. */
+MUST_USE bool text_evidence_schema(Arena *a, const json_t *evidence, Schema *out, Err *err);
+
 /* One batch of a stream: `bytes` against a schema that cannot widen, in order, on the calling
  * thread. `evidence` gives the decimal mark and date order, and may be NULL. */
 MUST_USE bool text_read_fixed(Arena *a, TextFile bytes, const ReadOptions *options, Schema schema,

@@ -1,6 +1,7 @@
 /* Reaches what the command line does not.
  *   text-probe agree FILE           checks each text of FILE, which zero bytes part
- *   text-probe fixed FIRST BATCH    reads BATCH in the schema of FIRST, as a stream does */
+ *   text-probe fixed FIRST BATCH    reads BATCH in the schema of FIRST, as a stream does
+ *   text-probe watched FIRST FILE   the same for a whole file, as a stream over files does */
 #include "agree.h"
 
 #include "base/fs.h"
@@ -29,8 +30,8 @@ static bool print_rows(void *context, const Batch *batch, Err *err) {
     return ok;
 }
 
-static bool fixed(Arena *a, const char *first, const char *path, Err *err) {
-    const ReadOptions options = {0};
+static bool fixed(Arena *a, const char *first, const char *path, bool is_file, Err *err) {
+    const ReadOptions options = {.fixed_types = is_file};
     TextResult known;
     TextFileResult result;
     TextFile batch = {"batch"};
@@ -46,7 +47,7 @@ int main(int argc, char **argv) {
     Arena *a = arena_new();
     Err err;
     bool ok = argc == 3   ? agree(a, argv[2], &err)
-              : argc == 4 ? fixed(a, argv[2], argv[3], &err)
+              : argc == 4 ? fixed(a, argv[2], argv[3], str_eq(argv[1], "watched"), &err)
                           : fail(&err, ERR_USAGE, "wrong arguments");
     if (!ok) fprintf(stderr, "%s\n", err_line(a, &err));
     arena_free(a);

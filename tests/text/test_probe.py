@@ -42,8 +42,8 @@ def test_tokenisers_and_block_sizes_agree(folder):
     assert probe("agree", folder.write("texts", "\0".join(texts).encode())).stdout == "800\n"
 
 
-def fixed(folder, first, batch):
-    done = probe("fixed", folder.write("first", first), folder.write("batch", batch))
+def fixed(folder, first, batch, mode="fixed"):
+    done = probe(mode, folder.write("first", first), folder.write("batch", batch))
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr.splitlines()
 
 
@@ -68,3 +68,17 @@ def test_a_fixed_json_schema_never_widens(folder):
     assert rows == [{"id": 1, "o": {"l": [1]}, "later": None}, {"id": 6, "o": {"l": [6]}, "later": "x"}]
     assert bad[:2] == ['2: column "o.l" of type BIGINT cannot hold "x"', '3: key "new" is not in the table']
     assert len(bad) == 4
+
+
+def test_a_batch_keeps_every_record_and_a_watched_file_is_read_as_a_file(folder):
+    assert fixed(folder, "a,b\n1,2\n", ",\n") == ([{"a": None, "b": None}], [])
+    rows, bad = fixed(folder, "a,b\n1,2\n", "Title\n\nb,a\n,\n3,4\n5,6\nx,7\n", "watched")
+    assert (rows, bad) == (
+        [{"a": 4, "b": 3}, {"a": 6, "b": 5}],
+        ['7: column "b" of type BIGINT cannot hold "x"'],
+    )
+
+
+def test_a_malformed_first_row_does_not_spoil_its_batch(folder):
+    rows, bad = fixed(folder, "a,b\n1,2\n", "oops\nno\n3,4\n")
+    assert (rows, len(bad)) == ([{"a": 3, "b": 4}], 2)
