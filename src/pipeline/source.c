@@ -115,6 +115,16 @@ static bool add_file(Load *load, const FileRows *file, Delivery *d, Err *err) {
     return true;
 }
 
+static void note_passed_over(Step *step, const SourceRows *rows) {
+    int64_t titles = 0, empty = 0;
+    EACH (file, rows->files) {
+        titles += file->input->title_lines;
+        empty += file->input->empty_rows;
+    }
+    if (titles) step_note(step, "passed over %s above a header", str_plural(step->arena, titles, "line"));
+    if (empty) step_note(step, "passed over %s", str_plural(step->arena, empty, "empty row"));
+}
+
 static bool stage(Load *load, Err *err) {
     Step *step = load->step;
     const SourcePlan *plan = load->plan;
@@ -130,6 +140,7 @@ static bool stage(Load *load, Err *err) {
         TRY(source_report_drift(step, &load->rows, load->settled.columns, plan->stamps, err));
     TRY(source_restage(load->change,
                        source_add_own_columns(step, load->settled.columns, plan->stamps), err));
+    note_passed_over(step, &load->rows);
     for (size_t i = 0; i < plan->added.len; i++) {
         const FileRows *file = &load->rows.files.items[i];
         if (add_file(load, file, &plan->added.items[i], err)) continue;

@@ -186,7 +186,8 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
     Conn *conn;
     InputSet set;
     ReadOptions read = step->action->source->read;
-    read.quarantine_bad_rows |= step->action->source->is_stream;
+    read.fixed_types = step->action->source->is_stream;
+    read.quarantine_bad_rows |= read.fixed_types;
     TRY(db_connect(lake_db(step->lake), a, &conn, err));
     TRY(files_open(a, conn, files, &read, before ? before->evidence : NULL, &set, err));
     Naming naming =

@@ -69,3 +69,10 @@ def test_an_empty_file_adds_nothing(project):
     project.write("data/b.csv", "id\n1\n")
     project.run()
     assert project.rows("bronze.t") == [(2, "data/b.csv")]
+
+
+def test_the_run_says_what_it_passed_over(project):
+    source(project)
+    project.write("data/a.csv", "Sales report\nid,item,n\n1,tea,2\n,,\n2,rice,3\n")
+    errors = project.tarn("run").stderr
+    assert "1 line above a header" in errors and "1 empty row" in errors
