@@ -121,7 +121,8 @@ static void note_passed_over(Step *step, const SourceRows *rows) {
         titles += file->input->title_lines;
         empty += file->input->empty_rows;
     }
-    if (titles) step_note(step, "passed over %s above a header", str_plural(step->arena, titles, "line"));
+    if (titles)
+        step_note(step, "passed over %s above a header", str_plural(step->arena, titles, "line"));
     if (empty) step_note(step, "passed over %s", str_plural(step->arena, empty, "empty row"));
 }
 

@@ -123,7 +123,9 @@ def test_an_unreadable_table_does_not_hide_the_others(raw):
     assert raw.query("SELECT month(day) FROM bronze.sales") == [(2,)]
 
 
-@pytest.mark.parametrize("name, text", [("a.jsonl", '{"v": "x"}\n{"v": 1}\n'), ("a.csv", "id,v\n1,x\n2,1\n3,2\n")])
+@pytest.mark.parametrize(
+    "name, text", [("a.jsonl", '{"v": "x"}\n{"v": 1}\n'), ("a.csv", "id,v\n1,x\n2,1\n3,2\n")]
+)
 def test_a_conflict_is_found_when_the_text_comes_first(folder, name, text):
     folder.write(name, text)
     assert field(crawl(folder, name)["a"]["columns"], "v")["conflict"] == ["number", "text"]

@@ -19,7 +19,14 @@ def bucket(tmp_path_factory):
     "given, ids", [("raw", [0, 1, 2]), ("raw/", [0, 1, 2]), ("raw/s[1].csv", [1]), ("raw/**/b.csv", [2])]
 )
 def test_what_from_finds(project, bucket, given, ids):
-    keys = ["raw/a.csv", "raw/s[1].csv", "raw/d=1/b.csv", "raw/_SUCCESS", "raw/_temporary/b.csv", "raw2/c.csv"]
+    keys = [
+        "raw/a.csv",
+        "raw/s[1].csv",
+        "raw/d=1/b.csv",
+        "raw/_SUCCESS",
+        "raw/_temporary/b.csv",
+        "raw2/c.csv",
+    ]
     for id, key in enumerate(keys):
         bucket.request("PUT", key, f"id\n{id}\n".encode())
     project.write("sources/t.yaml", {"from": f"{bucket.url}/{given}"})
