@@ -148,6 +148,7 @@ static bool text_to_parquet(Convert *c, TextFiles files, Err *err) {
                    .context = c};
     TextResult result;
     c->parquet.threads = limits.threads;
+    c->parquet.narrow = job.narrow;
     TRY(export_place(a, asked->write.target, &c->parquet.store, &c->parquet.key, err));
     arena_defer(a, end_attempt, c);
     TRY(text_read(a, &job, &(TextSink){c, start, append, end_block, abandon}, &result, err));
@@ -161,7 +162,7 @@ static bool text_to_parquet(Convert *c, TextFiles files, Err *err) {
     }
     c->done->before = roomy_schema(a, result.schema, &asked->read);
     return before_publishing(c, err) &&
-           file_writer_finish(c->writer, a, job.narrow, &output->schema, &output->size, err);
+           file_writer_finish(c->writer, a, &output->schema, &output->size, err);
 }
 
 static bool has_plugins(const Conversion *asked) {

@@ -125,13 +125,15 @@ static bool write_parquet(Arena *a, Conn *conn, Shapes shapes, Export *e, Err *e
         TRY(fs_scratch_folder(a, db_limits(conn_db(conn)).scratch, &folder, err));
         target = path_join(a, folder, "out.parquet");
     }
-    FileWriterOptions file = {
-        .schema = e->done.schema, .threads = 1, .keep_type = e->options->keep_type};
+    FileWriterOptions file = {.schema = e->done.schema,
+                              .threads = 1,
+                              .narrow = e->options->narrow,
+                              .keep_type = e->options->keep_type};
     TRY(export_place(a, target, &file.store, &file.key, err));
     TRY(file_writer_new(a, &file, &e->writer, err));
     EACH (shape, shapes) TRY(conn_stream(conn, shape, receive_parquet, e, err));
     TRY(file_writer_end_block(e->writer, e->block, err) && may_publish(e, err));
-    TRY(file_writer_finish(e->writer, a, e->options->narrow, &e->done.schema, &e->done.size, err));
+    TRY(file_writer_finish(e->writer, a, &e->done.schema, &e->done.size, err));
     return !to_stdout(e->options) || copy_to_stdout(a, target, err);
 }
 

@@ -75,7 +75,7 @@ static bool end_block(void *context, BlockId block, Err *err) {
     lock_release(s->lock);
     Schema written;
     int64_t size;
-    bool ok = !done.writer || file_writer_finish(writer, done.arena, false, &written, &size, err);
+    bool ok = !done.writer || file_writer_finish(writer, done.arena, &written, &size, err);
     arena_free(done.arena);
     return ok;
 }

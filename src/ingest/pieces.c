@@ -74,7 +74,7 @@ static bool finish_piece(Splitter *s, Err *err) {
     Schema written;
     int64_t size;
     return file_writer_end_block(s->writer, s->block, err) &&
-           file_writer_finish(s->writer, s->file, false, &written, &size, err);
+           file_writer_finish(s->writer, s->file, &written, &size, err);
 }
 
 static bool start_piece(Splitter *s, Err *err) {

@@ -79,7 +79,7 @@ static Encoder *encoder_for(FileWriter *w, size_t block) {
     if (!e) {
         e = NEW(w->arena, Encoder);
         e->group = row_group_new(w->layout);
-        e->pages = page_writer_new(e->group->arena, !w->options.uncompressed, true);
+        e->pages = page_writer_new(e->group->arena, !w->options.uncompressed, w->options.narrow);
         PUSH(w->arena, &w->encoders, e);
     }
     e->busy = true;
@@ -199,14 +199,13 @@ static bool narrow_integers(Output *o, const bool *keep_type, Err *err) {
     return layout_new(o->arena, schema, &o->layout, err);
 }
 
-bool file_writer_finish(FileWriter *w, Arena *a, bool narrow, Schema *written, int64_t *size,
-                        Err *err) {
+bool file_writer_finish(FileWriter *w, Arena *a, Schema *written, int64_t *size, Err *err) {
     TRY(check_going(w, err));
     bool complete = !w->waiting;
     EACH (encoder, w->encoders) complete &= !(*encoder)->busy;
     assert(complete);
     Output *o = &w->output;
-    if (narrow) TRY(narrow_integers(o, w->options.keep_type, err));
+    if (w->options.narrow) TRY(narrow_integers(o, w->options.keep_type, err));
     TRY(output_end(o, err) && upload_finish(o->upload, err));
     *written = schema_copy(a, o->layout->schema);
     *size = o->size;

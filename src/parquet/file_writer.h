@@ -14,7 +14,8 @@ typedef struct {
     const char *key;
     Schema schema;
     int threads;
-    bool uncompressed;     /* for a scratch file that is read once */
+    bool uncompressed; /* for a scratch file that is read once */
+    bool narrow; /* declare each top-level integer column as the smallest type that holds it */
     const bool *keep_type; /* for each column, whether `narrow` must leave it alone; may be NULL */
 } FileWriterOptions;
 
@@ -26,7 +27,5 @@ MUST_USE bool file_writer_append(FileWriter *w, size_t block, const Batch *batch
 MUST_USE bool file_writer_end_block(FileWriter *w, size_t block, Err *err);
 /* Makes waiting and later calls fail with ERR_CANCELLED, for when a block will never end. */
 void file_writer_abandon(FileWriter *w);
-/* With `narrow`, each top-level integer column is declared as the smallest type that holds its
- * values. `*written` is the schema that the file has. */
-MUST_USE bool file_writer_finish(FileWriter *w, Arena *a, bool narrow, Schema *written,
-                                 int64_t *size, Err *err);
+/* `*written` is the schema that the file has. */
+MUST_USE bool file_writer_finish(FileWriter *w, Arena *a, Schema *written, int64_t *size, Err *err);
