@@ -2,4 +2,4 @@
 tarn_library(icui18n unicode/ucal.h)
 tarn_library(icuuc unicode/ustring.h)
 
-tarn_embed(core DAG_FILES ${CMAKE_CURRENT_LIST_DIR} dag_support.py.in)
+tarn_embed(core DAG_FILES ${CMAKE_CURRENT_LIST_DIR} tarn_tasks.py)

@@ -5,7 +5,6 @@ import shutil
 import signal
 import socket
 import subprocess
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -180,11 +179,6 @@ def test_one_server_to_a_project(server):
     assert 'another "tarn serve"' in server.project.tarn("serve", "--port", 0, status=2).stderr
 
 
-def children(server):
-    pid = server.process.pid
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
 def test_runs_queue_and_can_be_cancelled_killed_and_retried(slow):
     def is_building(run):
         return [step["status"] for step in server.get(f"/api/runs/{run}")["actions"]] == ["running"]
@@ -200,7 +194,7 @@ def test_runs_queue_and_can_be_cancelled_killed_and_retried(slow):
 
         again = server.post(f"/api/runs/{first}/retry")["run"]
         wait_until(lambda: is_building(again))
-        [child] = children(server)
+        [child] = server.children()
         os.kill(child, signal.SIGKILL)
         crashed = server.finished(again)
         assert (crashed["status"], crashed["message"]) == ("failed", "its process was ended by signal 9")
