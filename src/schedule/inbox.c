@@ -34,7 +34,7 @@ bool shelf_write(const Shelf *shelf, const char *name, const json_t *document, E
     return ok;
 }
 
-static const char *key_of(Arena *a, const char *name, const char *id) {
+const char *event_key(Arena *a, const char *name, const char *id) {
     return hash_bytes(a, bytes_of(str_fmt(a, "%s\n%s", name, id)));
 }
 
@@ -55,7 +55,7 @@ static bool check_event(const Event *e, Err *err) {
 }
 
 static bool add(const Shelf *shelf, Arena *a, const Event *e, bool *is_repeat, Err *err) {
-    const char *key = key_of(a, e->name, e->id);
+    const char *key = event_key(a, e->name, e->id);
     json_t *receipt;
     TRY(check_event(e, err) && shelf_read(shelf, a, receipt_at(a, key), &receipt, err));
     *is_repeat = true;
@@ -80,7 +80,7 @@ bool inbox_add(const Shelf *shelf, const Event *event, bool *is_repeat, Err *err
 
 bool inbox_look_up(const Shelf *shelf, Arena *a, const char *name, const char *id, json_t **out,
                    Err *err) {
-    const char *key = key_of(a, name, id);
+    const char *key = event_key(a, name, id);
     json_t *receipt;
     /* In the order in which an event moves, so that it cannot be missed. */
     TRY(shelf_read(shelf, a, event_at(a, key), out, err) &&
@@ -145,7 +145,8 @@ static bool settle(const Shelf *shelf, Arena *a, json_t *pending, const char *ke
                    const char *workflow, const char *run, bool is_last, Err *err) {
     json_t *event = json_keep(a, json_deep_copy(json_object_get(pending, key)));
     if (!is_last) TRY(inbox_read(shelf, a, key, &event, err));
-    json_object_set_new(json_object_get(event, "runs"), workflow, json_from_text(run));
+    if (workflow)
+        json_object_set_new(json_object_get(event, "runs"), workflow, json_from_text(run));
     TRY(shelf_write(shelf, is_last ? receipt_at(a, key) : event_at(a, key), event, err));
     FAULT("event.settled", err);
     if (!is_last) {

@@ -31,6 +31,8 @@ typedef struct {
     Bytes payload;
 } Event;
 
+const char *event_key(Arena *a, const char *name, const char *id);
+
 /* Durable once it returns. ERR_INPUT if the ID or the payload is too long, or is not text. */
 MUST_USE bool inbox_add(const Shelf *shelf, const Event *event, bool *is_repeat, Err *err);
 /* The pending event or its receipt; NULL if there is neither. */
@@ -45,6 +47,7 @@ MUST_USE bool inbox_forget_receipts(const Shelf *shelf, int64_t before, Err *err
 MUST_USE bool inbox_scan(const Shelf *shelf, json_t *pending, Err *err);
 /* With its payload and its `key`. */
 MUST_USE bool inbox_read(const Shelf *shelf, Arena *a, const char *key, json_t **out, Err *err);
-/* Records that `workflow` has dealt with a pending event. If `is_last`, that ends it. */
+/* Records that `workflow` (if not NULL) has dealt with a pending event. If `is_last`, that ends it.
+ */
 MUST_USE bool inbox_settle(const Shelf *shelf, json_t *pending, const char *key,
                            const char *workflow, const char *run, bool is_last, Err *err);

@@ -167,6 +167,19 @@ bool scheduler_add_event(Scheduler *s, const Event *event, bool *is_repeat, Err 
     return true;
 }
 
+bool scheduler_drop_event(Scheduler *s, const char *name, const char *id, Err *err) {
+    Arena *a = arena_new();
+    const char *key = event_key(a, name, id);
+    lock_take(s->lock);
+    if (!json_object_get(s->pending, key)) scan_inbox(s);
+    bool ok = json_object_get(s->pending, key)
+                  ? inbox_settle(&s->shelf, s->pending, key, NULL, NULL, true, err)
+                  : fail(err, ERR_MISSING, "no event \"%s\" with ID \"%s\" is pending", name, id);
+    lock_release(s->lock);
+    arena_free(a);
+    return ok;
+}
+
 static bool check_request(Arena *a, const json_t *request, Err *err) {
     StrList lists = str_split(a, "select actions tags", ' ');
     StrList switches = str_split(a, "includeDeps includeDependents fullRefresh", ' ');

@@ -34,6 +34,8 @@ const Shelf *scheduler_shelf(const Scheduler *s);
 
 /* ERR_MISSING if no workflow listens for it, and ERR_CONFLICT if too many events are pending. */
 MUST_USE bool scheduler_add_event(Scheduler *s, const Event *event, bool *is_repeat, Err *err);
+/* No more runs start for it. ERR_MISSING if it is not pending. */
+MUST_USE bool scheduler_drop_event(Scheduler *s, const char *name, const char *id, Err *err);
 
 /* These give the run's ID, in `a`. `request` has the keys of a workflow's `run`. */
 MUST_USE bool scheduler_start_run(Scheduler *s, Arena *a, const json_t *request, const char **run,

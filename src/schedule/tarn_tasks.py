@@ -16,7 +16,7 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from airflow.sdk import Variable, get_current_context, task  # type: ignore[import-not-found]
+from airflow.sdk import Variable, get_current_context, task
 
 PERIOD_FORMATS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 

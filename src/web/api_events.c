@@ -73,6 +73,12 @@ static bool get_event(const Request *r, Response *out, Err *err) {
     return respond_json(r, out, event_json(r->arena, event, json_get_bool(event, "pending")));
 }
 
+static bool drop_event(const Request *r, Response *out, Err *err) {
+    return scheduler_drop_event(r->scheduler, request_param(r, "name"), request_param(r, "id"),
+                                err) &&
+           get_event(r, out, err);
+}
+
 const Route EVENT_ROUTES[] = {
     {"GET", "/api/workflows", get_workflows},
     {"POST", "/api/workflows/:name/run", start_workflow},
@@ -80,5 +86,6 @@ const Route EVENT_ROUTES[] = {
     {"GET", "/api/events", get_events},
     {"POST", "/api/events/:name", post_event},
     {"GET", "/api/events/:name/:id", get_event},
+    {"DELETE", "/api/events/:name/:id", drop_event},
     {0},
 };
