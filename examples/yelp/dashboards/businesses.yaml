@@ -1,0 +1,115 @@
+title: Businesses and reviews
+description: Click a state or a city to filter the other tiles.
+
+filters:
+  state: {type: select, sql: SELECT DISTINCT state FROM silver.businesses ORDER BY 1}
+  city: {type: select, sql: SELECT DISTINCT city FROM silver.businesses ORDER BY 1}
+  name: {type: text, label: Name has}
+
+tiles:
+  - title: Businesses
+    chart: number
+    y: businesses
+    width: 4
+    sql: &totals |
+      SELECT count(*) AS businesses, avg(stars) AS stars
+      FROM silver.businesses
+      WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+        AND ($name IS NULL OR contains(lower(name), lower($name)))
+  - {title: Average stars, chart: number, y: stars, format: decimal, width: 4, sql: *totals}
+  - title: Reviews in the latest year
+    chart: number
+    x: year
+    y: reviews
+    width: 4
+    sql: &years |
+      SELECT year(date) AS year, count(*) AS reviews
+      FROM silver.reviews JOIN silver.businesses USING (business_id)
+      WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+        AND ($name IS NULL OR contains(lower(name), lower($name)))
+      GROUP BY year
+
+  - title: Where they are
+    description: Businesses within about a kilometre are one point, coloured by their stars
+    chart: map
+    lat: latitude
+    lon: longitude
+    value: stars
+    size: businesses
+    label: city
+    format: decimal
+    width: 8
+    height: 320
+    sql: |
+      SELECT
+        round(latitude, 2) AS latitude,
+        round(longitude, 2) AS longitude,
+        mode(city) AS city,
+        avg(stars) AS stars,
+        count(*) AS businesses
+      FROM silver.businesses
+      WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+        AND ($name IS NULL OR contains(lower(name), lower($name)))
+      GROUP BY 1, 2
+      ORDER BY businesses DESC
+
+  - title: Stars by category
+    description: The twelve largest categories
+    chart: bar
+    horizontal: true
+    x: category
+    y: stars
+    format: decimal
+    width: 4
+    sql: |
+      FROM (
+        SELECT category, avg(stars) AS stars
+        FROM silver.businesses, unnest(categories) AS listed(category)
+        WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+          AND ($name IS NULL OR contains(lower(name), lower($name)))
+        GROUP BY category
+        ORDER BY count(*) DESC, category
+        LIMIT 12
+      )
+      ORDER BY stars DESC
+
+  - {title: Reviews per year, chart: line, x: year, y: reviews, width: 4, sql: *years}
+
+  - title: Top cities
+    chart: bar
+    horizontal: true
+    x: city
+    y: businesses
+    width: 4
+    sql: |
+      SELECT city, count(*) AS businesses
+      FROM silver.businesses
+      WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+        AND ($name IS NULL OR contains(lower(name), lower($name)))
+      GROUP BY city
+      ORDER BY businesses DESC, city
+      LIMIT 10
+
+  - title: Top states
+    chart: bar
+    x: state
+    y: businesses
+    width: 4
+    sql: |
+      SELECT state, count(*) AS businesses
+      FROM silver.businesses
+      WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+        AND ($name IS NULL OR contains(lower(name), lower($name)))
+      GROUP BY state
+      ORDER BY businesses DESC, state
+      LIMIT 10
+
+  - title: Most reviewed
+    formats: {reviews: number}
+    sql: |
+      SELECT name, city, state, stars, review_count AS reviews
+      FROM silver.businesses
+      WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
+        AND ($name IS NULL OR contains(lower(name), lower($name)))
+      ORDER BY reviews DESC, name
+      LIMIT 100

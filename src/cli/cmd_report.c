@@ -1,0 +1,60 @@
+#include "base/fs.h"
+#include "cli/command.h"
+#include "cli/term.h"
+#include "web/report.h"
+
+static bool add_value(Arena *a, const Dashboard *d, const char *given, json_t *values, Err *err) {
+    size_t name_length = strcspn(given, "=");
+    if (!given[name_length])
+        return fail(err, ERR_USAGE, "option \"--filter\" takes NAME=VALUE, not \"%s\"", given);
+    const char *name = str_slice(a, given, name_length);
+    const DashboardFilter *filter = dashboard_filter(d, name);
+    if (!filter)
+        return fail(err, ERR_USAGE, "dashboard \"%s\" has no filter \"%s\"", d->name, name);
+    json_object_set_new(values, filter->name, json_from_text(given + name_length + 1));
+    return true;
+}
+
+static bool report(Args *args, Err *err) {
+    Arena *a = args->arena;
+    Lake *lake;
+    Dashboard dashboard;
+    TRY(args_open_lake(args, false, &lake, err));
+    if (!dashboard_load(a, lake_project(lake), args->operands.items[0], &dashboard, err)) {
+        err->kind = ERR_USAGE;
+        return false;
+    }
+    json_t *values = json_keep(a, json_object());
+    EACH (option, args->given)
+        if (str_eq(option->name, "filter"))
+            TRY(add_value(a, &dashboard, option->value, values, err));
+
+    Report made;
+    TRY(report_make(a, lake, &dashboard, values, &made, err));
+    const char *file = args_text(args, "output");
+    file = file ? file : str_fmt(a, "%s.html", dashboard.name);
+    TRY(fs_write(file, made.html, err));
+    EACH (failure, made.failures) term_error(failure);
+    term_status(made.failures.len ? STYLE_WARN : STYLE_GOOD, "Wrote", "%s (%s%s, %s)", file,
+                str_plural(a, (int64_t)dashboard.tiles.len, "tile"),
+                made.failures.len ? str_fmt(a, ", of which %zu failed", made.failures.len) : "",
+                str_size(a, (int64_t)made.html.len));
+    return !made.failures.len || fail_shown(err);
+}
+
+static const Option OPTIONS[] = {
+    {"output", "FILE", "the page to write (default: NAME.html)", 'o'},
+    {"filter", "NAME=VALUE", "set one of the dashboard's filters; may be repeated"},
+    {.include = PROJECT_OPTIONS},
+    {0},
+};
+
+const Command CMD_REPORT = {"report",
+                            "NAME",
+                            1,
+                            1,
+                            GROUP_DATA,
+                            "write a dashboard as one page that opens offline",
+                            "tarn report trips -o trips.html",
+                            OPTIONS,
+                            report};

@@ -1,0 +1,186 @@
+#include "base/calendar.h"
+#include "delta/history.h"
+#include "engine/engine.h"
+#include "pipeline/quarantine.h"
+#include "web/page_handlers.h"
+#include "web/table_profile.h"
+#include "web/tiles.h"
+
+enum { PREVIEW_ROWS = 200, QUARANTINE_ROWS = 1000, MOST_VERSIONS = 200 };
+
+static json_t *count_json(int64_t count) { return count < 0 ? json_null() : json_integer(count); }
+
+static json_t *columns_json(Arena *a, Schema schema, const Action *action) {
+    json_t *columns = json_array();
+    EACH (field, schema)
+        json_array_append_new(
+            columns, json_pack("{so so ss so}", "name", json_from_text(field->name), "type",
+                               json_from_text(type_name(a, field->type)), "kind",
+                               query_type_kind(field->type), "description",
+                               json_from_text(
+                                   action ? json_get_text(action->column_descriptions, field->name)
+                                          : NULL)));
+    return columns;
+}
+
+static json_t *table_json(Arena *a, Lake *lake, const LakeEntry *entry) {
+    const Action *action = project_action(lake_project(lake), entry->name);
+    const Snapshot *table = entry->table;
+    TableName plain;
+    lake_plain_name(lake, a, entry->name, &plain);
+    json_t *json =
+        json_pack("{so so so ss so so so}", "name", json_from_text(name_text(a, entry->name)),
+                  "schema", json_from_text(plain.schema), "table", json_from_text(plain.name),
+                  "type", lake_entry_is_view(entry) ? "view" : "table", "description",
+                  json_from_text(action ? action->description : NULL), "verdict",
+                  json_from_text(json_get_text(lake_entry_record(entry), "verdict")), "columns",
+                  columns_json(a, table->relation.schema, action));
+    if (table->version < 0) return json;
+    json_object_update_new(
+        json,
+        json_pack("{so sI sI sI ss so so}", "rows", count_json(files_rows(table->relation.files)),
+                  "files", (json_int_t)table->relation.files.len, "bytes",
+                  (json_int_t)files_size(table->relation.files), "version",
+                  (json_int_t)table->version, "updated", calendar_iso(a, table_changed_at(table)),
+                  "partition_by", json_from_texts(table->relation.partition_by), "quarantined",
+                  count_json(files_rows(quarantine_relation(a, table).files))));
+    return json;
+}
+
+bool api_tables(const Request *r, Response *out, Err *err) {
+    Arena *a = r->arena;
+    Lake *lake;
+    TableNames names;
+    TRY(lake_open(a, r->db, r->project, &lake, err) && lake_list(lake, a, &names, err));
+    json_t *list = json_array();
+    EACH (name, names) {
+        TableName plain;
+        LakeEntry entry;
+        if (!lake_plain_name(lake, a, *name, &plain)) continue;
+        if (lake_get(lake, *name, &entry, err)) {
+            json_array_append_new(list, table_json(a, lake, &entry));
+            continue;
+        }
+        json_t *unread = table_json(a, lake, &(LakeEntry){*name, &(Snapshot){.version = -1}});
+        json_object_set_new(unread, "error", query_error_json(err));
+        json_array_append_new(list, unread);
+    }
+    return respond_json(r, out, json_pack("{so}", "tables", list));
+}
+
+static bool requested(const Request *r, Lake **lake, LakeEntry *entry, Err *err) {
+    TRY(lake_open(r->arena, r->db, r->project, lake, err));
+    if (lake_find(*lake, request_param(r, "name"), entry, err)) return true;
+    if (err->kind == ERR_USAGE) err->kind = ERR_MISSING;
+    return false;
+}
+
+static bool select_rows(const Request *r, Sql sql, int64_t most, json_t **out, Err *err) {
+    return query_run(r->arena, r->project, &(Query){sql, .rows = most}, out, err);
+}
+
+static bool view_columns(const Request *r, TableName view, json_t **out, Err *err) {
+    json_t *rows;
+    TRY(select_rows(r, sql_fmt(r->arena, "FROM %N LIMIT 0", view), 0, &rows, err));
+    *out = json_object_get(rows, "columns");
+    return true;
+}
+
+bool api_table(const Request *r, Response *out, Err *err) {
+    Lake *lake;
+    LakeEntry entry;
+    TRY(requested(r, &lake, &entry, err));
+    json_t *json = table_json(r->arena, lake, &entry), *columns;
+    const Action *action = project_action(r->project, entry.name);
+    if (action)
+        json_object_update_new(json, json_pack("{so so}", "file", json_from_text(action->file),
+                                               "sql", json_from_text(action->query.text)));
+    if (lake_entry_is_view(&entry) && view_columns(r, entry.name, &columns, err))
+        json_object_set(json, "columns", columns);
+    return respond_json(r, out, json);
+}
+
+/* A profile needs only each column's kind. */
+static bool view_schema(const Request *r, TableName view, Schema *out, Err *err) {
+    json_t *columns, *column;
+    size_t index;
+    TRY(view_columns(r, view, &columns, err));
+    json_array_foreach (columns, index, column) {
+        const char *kind = json_get_text(column, "kind");
+        TypeKind like = str_eq(kind, "number") ? TYPE_DOUBLE
+                        : str_eq(kind, "time") ? TYPE_TIMESTAMP
+                        : str_eq(kind, "text") ? TYPE_TEXT
+                                               : TYPE_BLOB;
+        PUSH(r->arena, out, (Field){json_get_text(column, "name"), type_of(like)});
+    }
+    return true;
+}
+
+bool api_table_profile(const Request *r, Response *out, Err *err) {
+    Lake *lake;
+    LakeEntry entry;
+    json_t *rows;
+    TRY(requested(r, &lake, &entry, err));
+    Schema schema = entry.table->relation.schema;
+    int64_t count = files_rows(entry.table->relation.files);
+    if (lake_entry_is_view(&entry)) TRY(view_schema(r, entry.name, &schema, err));
+    TRY(select_rows(r, table_profile_sql(r->arena, entry.name, schema, count), 0, &rows, err));
+    json_object_set_new(rows, "estimated", json_boolean(count > PROFILE_EXACT_ROWS));
+    json_object_set_new(rows, "bins", json_integer(PROFILE_BINS));
+    return respond_rows(r, out, rows);
+}
+
+bool api_table_preview(const Request *r, Response *out, Err *err) {
+    Lake *lake;
+    LakeEntry entry;
+    json_t *rows;
+    TRY(requested(r, &lake, &entry, err));
+    Sql first = sql_fmt(r->arena, "FROM %N LIMIT %D", entry.name, (int64_t)PREVIEW_ROWS + 1);
+    return select_rows(r, first, PREVIEW_ROWS, &rows, err) && respond_rows(r, out, rows);
+}
+
+bool api_table_versions(const Request *r, Response *out, Err *err) {
+    Lake *lake;
+    LakeEntry entry;
+    Revisions revisions = {0};
+    TRY(requested(r, &lake, &entry, err));
+    if (entry.table->version >= 0)
+        TRY(snapshot_history(r->arena, entry.table, MOST_VERSIONS, &revisions, err));
+    json_t *list = json_array();
+    EACH (v, revisions)
+        json_array_append_new(
+            list, json_pack("{sI ss so so so so so}", "version", (json_int_t)v->version, "time",
+                            calendar_iso(r->arena, v->committed_ms * 1000), "operation",
+                            json_from_text(v->operation), "writer", json_from_text(v->writer),
+                            "run", json_from_text(v->run), "rows_added", count_json(v->rows_added),
+                            "rows_removed", count_json(v->rows_removed)));
+    return respond_json(r, out, json_pack("{so}", "versions", list));
+}
+
+bool api_table_quarantine(const Request *r, Response *out, Err *err) {
+    Arena *a = r->arena;
+    Lake *lake;
+    LakeEntry entry;
+    json_t *rules, *rows;
+    int64_t limit = QUARANTINE_ROWS;
+    TRY(requested(r, &lake, &entry, err) &&
+        request_count(r, "limit", QUERY_MOST_ROWS, &limit, err));
+    TableName held = quarantine_name(a, entry.name);
+    TRY(select_rows(
+        r,
+        sql_fmt(a,
+                "SELECT rule, count(*) AS rows FROM (SELECT unnest(%I) AS rule FROM %N) "
+                "GROUP BY rule ORDER BY 2 DESC, rule",
+                FAILED_CHECKS_COLUMN, held),
+        0, &rules, err));
+    Parameter rule = {"rule", request_query(r, "rule")};
+    Query query = {sql_fmt(a,
+                           "SELECT %I, * EXCLUDE (%I) FROM %N "
+                           "WHERE $rule IS NULL OR list_contains(%I, $rule)",
+                           FAILED_CHECKS_COLUMN, FAILED_CHECKS_COLUMN, held, FAILED_CHECKS_COLUMN),
+                   {&rule, 1},
+                   limit};
+    TRY(query_run(a, r->project, &query, &rows, err));
+    json_object_set(rows, "rules", json_object_get(rules, "rows"));
+    return respond_rows(r, out, rows);
+}

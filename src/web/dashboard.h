@@ -1,0 +1,43 @@
+/* dashboard.h: dashboards/NAME.yaml, checked. Loading touches neither the lake nor an engine.
+ * Every failure is ERR_USAGE, at the user's file and line. */
+#pragma once
+
+#include "web/query.h"
+
+typedef enum { FILTER_SELECT, FILTER_DATE_RANGE, FILTER_TEXT } FilterType;
+
+typedef struct {
+    const char *name;
+    FilterType type;
+    const char *initial; /* the value until another is chosen; NULL for none */
+    Sql sql;             /* gives its choices, or its first and last day; may have no text */
+    const Yaml *yaml;
+} DashboardFilter;
+
+typedef struct {
+    Sql sql;
+    StrList filters;    /* the names of those that its SQL uses */
+    const char *clicks; /* the filter that a click on it sets, or NULL */
+    const Yaml *yaml;
+} Tile;
+
+typedef struct {
+    const char *name, *title, *description, *file;
+    int64_t stale_ms; /* the age at which its data is marked as old; 0: never */
+    LIST(DashboardFilter) filters;
+    LIST(Tile) tiles;
+} Dashboard;
+typedef LIST(Dashboard) Dashboards;
+
+/* Sorted. */
+MUST_USE bool dashboard_names(Arena *a, const Project *project, StrList *out, Err *err);
+/* ERR_MISSING, with the nearest name, if there is none of that name. */
+MUST_USE bool dashboard_load(Arena *a, const Project *project, const char *name, Dashboard *out,
+                             Err *err);
+/* All of them. It also fails if one reads a table that is missing from a schema of the project's.
+ */
+MUST_USE bool dashboards_load(Arena *a, const Project *project, Dashboards *out, Err *err);
+
+/* The tables that its SQL names, as written there, each once. */
+TableNames dashboard_tables(Arena *a, const Dashboard *d);
+const DashboardFilter *dashboard_filter(const Dashboard *d, const char *name);

@@ -1,0 +1,60 @@
+#include "web/page.h"
+
+#include "base/embed.h"
+#include "base/fs.h"
+#include "web/page_handlers.h"
+
+extern const Embedded PAGE_FILES[];
+
+static const char POLICY[] =
+    "Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; font-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'";
+
+static bool page_file(const Request *r, Response *out, Err *err) {
+    static const char *const TYPES[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".js", "text/javascript; charset=utf-8"},
+                                           {".css", "text/css; charset=utf-8"},
+                                           {".svg", "image/svg+xml"}};
+    const char *name = request_param(r, "file");
+    const Embedded *file = embedded_find(PAGE_FILES, name ? name : "index.html");
+    if (!file) return fail(err, ERR_MISSING, "the page has no file \"%s\"", name);
+    for (size_t i = 0; i < COUNT(TYPES); i++)
+        if (str_eq(path_extension(file->path), TYPES[i][0])) out->type = TYPES[i][1];
+    out->body = embedded_bytes(file);
+    PUSH(r->arena, &out->headers, POLICY);
+    return true;
+}
+
+bool respond_rows(const Request *r, Response *out, const json_t *rows) {
+    out->type = "application/json";
+    out->body = bytes_of(json_text(r->arena, rows));
+    return true;
+}
+
+static bool api_sql(const Request *r, Response *out, Err *err) {
+    json_t *body, *rows;
+    TRY(request_json(r, &body, err));
+    Query query = {{json_get_text(body, "sql")}, .rows = json_get_int(body, "limit")};
+    if (!query.sql.text) return fail(err, ERR_USAGE, "the request has no \"sql\"");
+    if (strlen(query.sql.text) != json_string_length(json_object_get(body, "sql")))
+        return fail(err, ERR_USAGE, "the query holds a zero byte");
+    return query_run(r->arena, r->project, &query, &rows, err) && respond_rows(r, out, rows);
+}
+
+const Route PAGE_ROUTES[] = {
+    {"GET", "/", page_file, .open = true},
+    {"GET", "/static/:file", page_file, .open = true},
+    {"GET", "/api/dashboards", api_dashboards},
+    {"GET", "/api/dashboards/:name", api_dashboard},
+    {"POST", "/api/dashboards/:name/tiles/:index", api_tile},
+    {"GET", "/api/dashboards/:name/filters/:filter", api_filter},
+    {"GET", "/api/tables", api_tables},
+    {"GET", "/api/tables/:name", api_table},
+    {"GET", "/api/tables/:name/profile", api_table_profile},
+    {"GET", "/api/tables/:name/preview", api_table_preview},
+    {"GET", "/api/tables/:name/versions", api_table_versions},
+    {"GET", "/api/tables/:name/quarantine", api_table_quarantine},
+    {"POST", "/api/sql", api_sql},
+    {0},
+};

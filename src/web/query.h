@@ -1,0 +1,40 @@
+/* query.h: SQL from the page or a dashboard. Each query has a process of its own, `tarn sandbox`,
+ * because DuckDB's memory limit and interrupt do not reach inside a function such as range(3e9).
+ * That process loads no project, so it knows none of its secrets. Any thread may call. */
+#pragma once
+
+#include "project/project.h"
+
+enum {
+    QUERY_ROWS = 10000, /* unless more are asked for */
+    QUERY_MOST_ROWS = 200000,
+    QUERY_MOST_BYTES = 32000000,
+    QUERY_SECONDS = 30,
+};
+#define QUERY_MEMORY INT64_C(2000000000)
+
+typedef struct {
+    const char *name;
+    const char *value; /* NULL is null */
+    bool is_date;      /* otherwise text */
+} Parameter;
+typedef LIST(Parameter) Parameters;
+
+typedef struct {
+    Sql sql;
+    Parameters parameters;
+    int64_t rows; /* 0: QUERY_ROWS */
+} Query;
+
+/* `*out` is {columns: [{name, type, kind}], rows: [[CELL]], truncated, seconds}, and lives in `a`.
+ * A cell is text or null, so that numbers keep every digit; `kind` is number, time, text or other.
+ * TARN_QUERY_TIMEOUT and TARN_QUERY_MEMORY replace the limits. */
+MUST_USE bool query_run(Arena *a, const Project *project, const Query *query, json_t **out,
+                        Err *err);
+
+/* The other side: answers the job that query_run has put in `job_file`, on standard output. */
+MUST_USE bool query_answer(Arena *a, const char *job_file, Err *err);
+
+/* {message, hint, detail, file, line}, without secrets; a new reference. */
+json_t *query_error_json(const Err *err);
+const char *query_type_kind(const Type *type);

@@ -1,0 +1,162 @@
+/* The process that runs one query. */
+#include "web/query.h"
+
+#include "base/fs.h"
+#include "base/value.h"
+#include "base/watchdog.h"
+#include "db/sandbox.h"
+#include "engine/duckdb_engine.h"
+#include "pipeline/mentions.h"
+#include "pipeline/reads.h"
+
+typedef struct {
+    Buf text, cell;
+    int64_t rows, most_rows;
+    bool truncated;
+} Answer;
+
+static const Environment *environment_of(Arena *a, const json_t *json) {
+    if (!json_is_object(json)) return NULL;
+    Environment *env = NEW(a, Environment);
+    *env =
+        (Environment){.lake = json_get_text(json, "lake"),
+                      .schema_suffix = json_get_text(json, "schema_suffix"),
+                      .table_prefix = json_get_text(json, "table_prefix"),
+                      .sample_percent = json_real_value(json_object_get(json, "sample_percent"))};
+    return env;
+}
+
+/* On an instance of its own, because the confined one cannot read checkpoints. */
+static bool open_lake(Arena *a, const json_t *job, const char *scratch, Lake **out, Err *err) {
+    Project *project = NEW(a, Project);
+    project->folder = json_get_text(job, "folder");
+    project->env = *environment_of(a, json_object_get(job, "env"));
+    project->defer = environment_of(a, json_object_get(job, "defer"));
+    return lake_open(a, db_new(a, (Limits){.scratch = scratch}), project, out, err);
+}
+
+static bool resolve_tables(Reads *reads, TableNames tables, Err *err) {
+    EACH (name, tables) {
+        Read *read = NULL;
+        if (name->schema) TRY(reads_table(reads, *name, &read, err));
+        if (!read || !lake_entry_exists(&read->entry))
+            return lake_fail_missing(reads->lake, name_text(reads->arena, *name), err);
+    }
+    return true;
+}
+
+static bool check_view(Arena *a, const Read *view, Err *err) {
+    const char *name = name_text(a, view->written);
+    bool is_history = str_eq_nocase(view->written.schema, "tarn");
+    Sql sql = sql_trusted(json_get_text(view->entry.note, "sql"));
+    if (!is_history && sql_mentions(a, DIALECT_DUCKDB, sql).reads_files)
+        err_set(err, ERR_INPUT, "view \"%s\" reads files, which SQL in the page cannot", name);
+    else if (strstr(json_text(a, view->entry.note), "${env:"))
+        err_set(err, ERR_INPUT, "view \"%s\" uses a secret, which SQL in the page cannot", name);
+    else
+        return true;
+    err_hint(err, "Make it a table.");
+    return false;
+}
+
+static bool confine(Conn *conn, const Reads *reads, Err *err) {
+    Relations readable = {0};
+    EACH (read, reads->all) {
+        const LakeEntry *entry = &(*read)->entry;
+        if (lake_entry_is_view(entry)) TRY(check_view(reads->arena, *read, err));
+        if (entry->table->version >= 0) PUSH(reads->arena, &readable, &entry->table->relation);
+    }
+    /* The tables of the schema `tarn` have been copied there. */
+    return sandbox_confine(conn, readable, db_limits(lake_db(reads->lake)).scratch, err);
+}
+
+static bool bind_parameters(Conn *conn, Arena *a, const json_t *job, Err *err) {
+    StrList bound = {0}, used = sandbox_parameters(a, sql_trusted(json_get_text(job, "sql")));
+    size_t index;
+    json_t *p;
+    json_array_foreach (json_object_get(job, "parameters"), index, p) {
+        PUSH(a, &bound, json_get_text(p, "name"));
+        TRY(sandbox_bind(conn, json_get_text(p, "name"),
+                         type_of(json_get_bool(p, "is_date") ? TYPE_DATE : TYPE_TEXT),
+                         json_get_text(p, "value"), err));
+    }
+    EACH (name, used)
+        if (!strs_has(bound, *name))
+            return fail(err, ERR_INPUT, "parameter \"%s\" has no value", *name);
+    return true;
+}
+
+static void add_row(Answer *out, const Batch *batch, size_t row) {
+    buf_str(&out->text, out->rows++ ? ",[" : "[");
+    for (size_t i = 0; i < batch->width; i++) {
+        if (i) buf_char(&out->text, ',');
+        out->cell.len = 0;
+        value_text(&out->cell, &batch->columns[i], row);
+        if (column_has(&batch->columns[i], row))
+            json_quote(&out->text, buf_bytes(&out->cell));
+        else
+            buf_str(&out->text, "null");
+    }
+    buf_char(&out->text, ']');
+}
+
+static bool add_rows(void *context, const Batch *batch, Err *err) {
+    Answer *out = context;
+    for (size_t row = 0; row < batch->rows; row++) {
+        size_t before = out->text.len;
+        if (out->rows < out->most_rows) add_row(out, batch, row);
+        out->truncated = out->text.len == before || out->text.len > QUERY_MOST_BYTES;
+        if (!out->truncated) continue;
+        out->text.len = before;
+        return fail(err, ERR_CANCELLED, "there are too many rows");
+    }
+    return true;
+}
+
+static bool write_result(Conn *conn, Arena *a, Sql sql, Answer *out, Err *err) {
+    Shape shape;
+    TRY(conn_describe(conn, a, sql, &shape, err));
+    json_t *columns = json_keep(a, json_array());
+    EACH (field, shape.schema)
+        json_array_append_new(columns, json_pack("{so so ss}", "name", json_from_text(field->name),
+                                                 "type", json_from_text(type_name(a, field->type)),
+                                                 "kind", query_type_kind(field->type)));
+    buf_fmt(&out->text, "{\"columns\":%s,\"rows\":[", json_text(a, columns));
+    TRY(conn_stream(conn, &shape, add_rows, out, err) || out->truncated);
+    buf_fmt(&out->text, "],\"truncated\":%s}", out->truncated ? "true" : "false");
+    return true;
+}
+
+static bool answer(Arena *a, const json_t *job, const char *scratch, Answer *out, Err *err) {
+    Sql sql = sandbox_with_parameters(a, sql_trusted(json_get_text(job, "sql")));
+    Reads reads = {a};
+    Session *session;
+    Conn *conn;
+    TableNames tables;
+    TRY(open_lake(a, job, scratch, &reads.lake, err));
+    Db *db = db_new(a, (Limits){.memory = json_get_int(job, "memory")});
+    TRY(duckdb_session_open(a, db, &session, err) &&
+        duckdb_session_prepare(session, sql, &conn, err));
+    TRY(sandbox_inspect(conn, a, sql, &tables, err) && resolve_tables(&reads, tables, err));
+    TRY(confine(conn, &reads, err) && bind_parameters(conn, a, job, err));
+    TRY(reads_bind(&reads, session, sql, err) && duckdb_session_prepare(session, sql, &conn, err));
+    return write_result(conn, a, sql, out, err);
+}
+
+bool query_answer(Arena *a, const char *job_file, Err *err) {
+    Bytes text;
+    json_t *job;
+    TRY(fs_read(a, job_file, &text, err) && json_parse(a, text, job_file, &job, err));
+    if (!json_get_text(job, "sql") || !json_get_text(json_object_get(job, "env"), "lake"))
+        return fail(err, ERR_USAGE, "file \"%s\" is not a query's job", job_file);
+    watchdog_start(a, json_get_int(job, "memory"), 2 * json_get_int(job, "millis"));
+    Answer out = {{a}, {a}, .most_rows = json_get_int(job, "rows")};
+    const char *scratch;
+    TRY(fs_scratch_folder(a, path_folder(a, job_file), &scratch, err));
+    if (answer(a, job, scratch, &out, err))
+        return file_write(file_stdout(), buf_bytes(&out.text), err);
+    json_t *failure =
+        json_keep(a, json_pack("{so sb}", "error", query_error_json(err), "out_of_memory",
+                               strstr(err->hint, "--memory") != NULL));
+    return file_write(file_stdout(), bytes_of(json_text(a, failure)), err);
+}

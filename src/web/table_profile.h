@@ -1,0 +1,11 @@
+/* table_profile.h: the query behind a table's column profiles. */
+#pragma once
+
+#include "base/sql.h"
+
+enum { PROFILE_BINS = 24, PROFILE_MOST_COLUMNS = 200, PROFILE_EXACT_ROWS = 1000000 };
+
+/* A row for each column: name, rows, present, distinct, min, max, mean and bars. `bars` is JSON:
+ * [[BIN, COUNT]] for numbers and times, and [[VALUE, COUNT]] of the commonest values for text.
+ * Over PROFILE_EXACT_ROWS, `distinct` is an estimate and `bars` counts a sample. */
+Sql table_profile_sql(Arena *a, TableName table, Schema schema, int64_t rows);

@@ -1,0 +1,124 @@
+#include "web/tiles.h"
+
+#include "base/calendar.h"
+#include "base/hash.h"
+#include "base/os.h"
+#include "base/secret.h"
+#include "pipeline/reads.h"
+#include "web/filters.h"
+
+int64_t table_changed_at(const Snapshot *table) {
+    int64_t recorded = json_get_int(table->state.record, "changed_at");
+    return recorded && !table->state.foreign_change ? recorded : table->committed_ms * 1000;
+}
+
+static int64_t oldest_change(const Read *read) {
+    const Snapshot *table = read->entry.table;
+    int64_t oldest = table && table->version >= 0 ? table_changed_at(table) : INT64_MAX;
+    EACH (under, read->reads) {
+        int64_t changed = oldest_change(*under);
+        oldest = MIN(oldest, changed);
+    }
+    return oldest;
+}
+
+static void add_freshness(Reads *reads, Sql sql, json_t *json) {
+    enum { UNVERSIONED_SECONDS = 10 };
+    Arena *a = reads->arena;
+    Read all = {0};
+    Err err;
+    Buf parts = {.arena = a};
+    buf_str(&parts, secret_redact(a, sql.text));
+    /* The query itself will say what is wrong. */
+    if (!reads_sql(reads, DIALECT_DUCKDB, sql, &all, &err)) buf_str(&parts, err.msg);
+    EACH (read, all.reads)
+        if (lake_entry_exists(&(*read)->entry) && !(*read)->unversioned)
+            buf_fmt(&parts, " %s", read_version(a, *read));
+    if (all.unversioned)
+        buf_str(&parts, str_count(a, os_now() / MICROS_PER_SECOND / UNVERSIONED_SECONDS));
+    int64_t changed = oldest_change(&all);
+    json_object_set_new(json, "version", json_string(hash_bytes(a, buf_bytes(&parts))));
+    if (changed < INT64_MAX)
+        json_object_set_new(json, "updated", json_string(calendar_iso(a, changed)));
+}
+
+static void copy_texts(const Yaml *from, const char *const *keys, json_t *to) {
+    for (; *keys; keys++)
+        if (yaml_get(from, *keys))
+            json_object_set_new(to, *keys, json_from_text(yaml_text(from, *keys, NULL)));
+}
+
+static json_t *tile_json(Reads *reads, const Tile *tile) {
+    static const char *const TEXTS[] = {"title",    "description", "chart", "x",   "series",
+                                        "value",    "size",        "label", "lat", "lon",
+                                        "previous", "format",      NULL};
+    static const char *const SWITCHES[] = {"lowerIsBetter", "stack", "horizontal"};
+    static const char *const COUNTS[] = {"bins", "width", "height"};
+    const Yaml *yaml = tile->yaml, *formats = yaml_get(yaml, "formats");
+    json_t *json = json_pack("{ss so so ss*}", "chart", "table", "y",
+                             json_from_texts(yaml_texts(reads->arena, yaml, "y")), "filters",
+                             json_from_texts(tile->filters), "clicks", tile->clicks);
+    copy_texts(yaml, TEXTS, json);
+    for (size_t i = 0; i < COUNT(SWITCHES); i++)
+        if (yaml_bool(yaml, SWITCHES[i], false))
+            json_object_set_new(json, SWITCHES[i], json_true());
+    for (size_t i = 0; i < COUNT(COUNTS); i++)
+        if (yaml_get(yaml, COUNTS[i]))
+            json_object_set_new(json, COUNTS[i], json_integer(yaml_count(yaml, COUNTS[i], 0)));
+    if (formats) json_object_set_new(json, "formats", yaml_to_json(formats));
+    add_freshness(reads, tile->sql, json);
+    return json;
+}
+
+static json_t *filter_json(Reads *reads, const DashboardFilter *filter) {
+    static const char *const TEXTS[] = {"type", "label", "default", NULL};
+    json_t *json = json_pack("{ss so}", "name", filter->name, "options",
+                             json_from_texts(yaml_texts(reads->arena, filter->yaml, "options")));
+    copy_texts(filter->yaml, TEXTS, json);
+    if (filter->sql.text) add_freshness(reads, filter->sql, json);
+    return json;
+}
+
+json_t *dashboard_json(Arena *a, Lake *lake, const Dashboard *d) {
+    Reads reads = {a, lake};
+    json_t *filters = json_array(), *tiles = json_array();
+    EACH (filter, d->filters) json_array_append_new(filters, filter_json(&reads, filter));
+    EACH (tile, d->tiles) json_array_append_new(tiles, tile_json(&reads, tile));
+    json_t *json =
+        json_pack("{so so so sI so so}", "name", json_from_text(d->name), "title",
+                  json_from_text(d->title), "description", json_from_text(d->description),
+                  "stale_ms", (json_int_t)d->stale_ms, "filters", filters, "tiles", tiles);
+    json_redact(json);
+    return json_keep(a, json);
+}
+
+static bool run_at(Arena *a, const Project *project, const Yaml *sql, const Query *query,
+                   json_t **out, Err *err) {
+    if (!query_run(a, project, query, out, err)) {
+        bool exact = sql->text_line && err->line;
+        int64_t line = exact ? sql->text_line + err->line - 1 : sql->line;
+        err->line = 0;
+        /* DuckDB quotes the statement in pieces, and a piece of a secret would not be redacted. */
+        if (!str_eq(secret_redact(a, sql->text), sql->text)) *err->detail = 0;
+        return err_at(err, sql->file, line);
+    }
+    if (!str_eq(secret_redact(a, sql->text), sql->text)) json_redact(*out);
+    return true;
+}
+
+bool tile_rows(Arena *a, const Project *project, const Dashboard *d, const Tile *tile,
+               const json_t *values, int64_t most_rows, json_t **out, Err *err) {
+    Query query = {tile->sql, .rows = most_rows};
+    EACH (filter, d->filters) {
+        if (!strs_has(tile->filters, filter->name)) continue;
+        const char *value = json_get_text(values, filter->name);
+        value = str_eq(tile->clicks, filter->name) ? NULL : value ? value : filter->initial;
+        TRY(filter_parameters(a, filter, value, &query.parameters, err));
+    }
+    return run_at(a, project, yaml_get(tile->yaml, "sql"), &query, out, err);
+}
+
+bool filter_rows(Arena *a, const Project *project, const DashboardFilter *filter, json_t **out,
+                 Err *err) {
+    return run_at(a, project, yaml_get(filter->yaml, "sql"), &(Query){filter->sql}, out, err);
+}

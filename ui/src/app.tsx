@@ -1,0 +1,17 @@
+import { render } from "preact";
+import { takeTokenFromAddress } from "./data/api";
+import { App } from "./shell/App";
+import "./styles/base.css";
+import "./styles/widgets.css";
+import "./styles/shell.css";
+import "./styles/dashboard.css";
+import "./styles/pipeline.css";
+import "./styles/runs.css";
+import "./styles/tables.css";
+import "./styles/sql.css";
+
+takeTokenFromAddress();
+addEventListener("hashchange", () => {
+  if (takeTokenFromAddress()) location.reload();
+});
+render(<App />, document.body.appendChild(document.createElement("div")));

@@ -1,0 +1,90 @@
+import { ArrowDownRight, ArrowUpRight } from "lucide-preact";
+import type { VNode } from "preact";
+import { formatNumber } from "../data/format";
+import { Failure } from "../data/problem";
+import { sortRows } from "../data/sort";
+import type { ChartSpec, Rows } from "../data/types";
+import { field, numberField, optionalField, rowsByPlace } from "./fields";
+
+function sparkline(all: number[]): VNode | null {
+  const values = all.filter(Number.isFinite).slice(-200);
+  if (values.length < 3) return null;
+  const low = Math.min(...values);
+  const range = Math.max(...values) - low || 1;
+  const line = values
+    .map((value, index) => `${(index / (values.length - 1)) * 100},${28 - ((value - low) / range) * 26}`)
+    .join(" ");
+  return (
+    <svg class="sparkline" viewBox="0 0 100 32" preserveAspectRatio="none" aria-hidden="true">
+      <polygon points={`0,32 ${line} 100,32`} />
+      <polyline points={line} />
+    </svg>
+  );
+}
+
+function change(now: number, before: number, against: string, lowerIsBetter = false): VNode | null {
+  const ratio = (now - before) / Math.abs(before);
+  if (!Number.isFinite(ratio)) return null;
+  const tone = ratio === 0 ? "quiet" : ratio < 0 === lowerIsBetter ? "good" : "bad";
+  return (
+    <p class="change">
+      <span class={tone}>
+        {ratio > 0 ? <ArrowUpRight /> : ratio < 0 && <ArrowDownRight />}
+        {ratio > 0 && "+"}
+        {formatNumber(ratio, "percent")}
+      </span>
+      {against}
+    </p>
+  );
+}
+
+/** With `x`, the rows are periods: the last is shown, against the one before. */
+export function bigNumber(spec: ChartSpec, data: Rows): VNode {
+  const period = optionalField(spec, data, spec.x);
+  const others = data.columns.filter((column) => column.name !== period?.name);
+  const value = field(spec, data, spec.y[0] ?? others[0]?.name);
+  const previous = optionalField(spec, data, spec.previous, numberField);
+  if (!period && data.rows.length > 1) {
+    throw new Failure({
+      message: "the query gives several rows for one number",
+      hint: 'Name their period with "x", or add them up.',
+    });
+  }
+  const dated = period
+    ? [...rowsByPlace(data.rows, period).values()].filter((row) => period.cell(row) !== null)
+    : data.rows;
+  const inOrder = period && period.kind !== "text";
+  const rows = inOrder
+    ? sortRows(
+        dated,
+        data.columns.findIndex(({ name }) => name === period.name),
+        period.kind,
+        false,
+      )
+    : dated;
+  const [last = [], before] = [rows.at(-1), rows.at(-2)];
+  const text = value.cell(last) === null ? "–" : value.text(last);
+  return (
+    <div class="big-number">
+      <p class={text.length > 13 ? "value long" : "value"} title={value.label(last)}>
+        {text}
+      </p>
+      {previous
+        ? change(
+            value.position(last),
+            previous.position(last),
+            `from ${previous.text(last)}`,
+            spec.lowerIsBetter,
+          )
+        : period &&
+          before &&
+          change(
+            value.position(last),
+            value.position(before),
+            `${period.label(last)} vs ${period.label(before)}`,
+            spec.lowerIsBetter,
+          )}
+      {sparkline(rows.map(value.position))}
+    </div>
+  );
+}

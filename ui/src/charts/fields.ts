@@ -1,0 +1,95 @@
+// A tile's columns, found in its rows.
+import { formatNumber } from "../data/format";
+import { Failure } from "../data/problem";
+import { cellTime } from "../data/time";
+import type { ChartSpec, Column, Format, Row, Rows } from "../data/types";
+
+export const NULL_LABEL = "(null)";
+const MOST_SERIES = 50;
+
+export interface Field extends Column {
+  format?: Format;
+  cell: (row: Row) => string | null;
+  /** As a category's name. */
+  label: (row: Row) => string;
+  /** As a place on a number or time axis; NaN if it has none. */
+  position: (row: Row) => number;
+  /** As people read it. */
+  text: (row: Row) => string;
+}
+
+const same = (a: string | undefined, b: string): boolean => a?.toLowerCase() === b.toLowerCase();
+
+/** `format` is for the columns that hold the tile's values, and `formats` for any. */
+export function formatOf(spec: ChartSpec, name: string): Format | undefined {
+  const own = Object.entries(spec.formats ?? {}).find(([column]) => same(column, name));
+  const values = spec.chart === "histogram" ? [spec.x] : spec.value ? [spec.value] : spec.y;
+  const isValue = !values.length || [...values, spec.previous].some((value) => same(value, name));
+  return own?.[1] ?? (isValue ? spec.format : undefined);
+}
+
+export function field(spec: ChartSpec, data: Rows, name = ""): Field {
+  const index = data.columns.findIndex((column) => same(column.name, name));
+  const column = data.columns[index];
+  if (!column) {
+    const hint = `Its columns are ${data.columns.map((known) => known.name).join(", ")}.`;
+    throw new Failure({ message: `the query has no column "${name}"`, hint });
+  }
+  const format = formatOf(spec, name);
+  const cell = (row: Row): string | null => row[index] ?? null;
+  const label = (row: Row): string => cell(row) ?? NULL_LABEL;
+  return {
+    ...column,
+    format,
+    cell,
+    label,
+    position: (row) => (column.kind === "time" ? cellTime(label(row)) : Number(label(row))),
+    text: (row) => (column.kind === "number" ? formatNumber(label(row), format) : label(row)),
+  };
+}
+
+export function numberField(spec: ChartSpec, data: Rows, name?: string): Field {
+  const found = field(spec, data, name);
+  if (found.kind === "number") return found;
+  throw new Failure({ message: `column "${found.name}" is ${found.type}, and the chart needs a number` });
+}
+
+export function optionalField(spec: ChartSpec, data: Rows, name?: string, find = field): Field | undefined {
+  return name === undefined ? undefined : find(spec, data, name);
+}
+
+/** The rows for each value of `by`, in the order in which they first appear. */
+export function splitSeries(rows: Row[], by: Field): Map<string, Row[]> {
+  const groups = new Map<string, Row[]>();
+  for (const row of rows) {
+    const group = groups.get(by.label(row)) ?? [];
+    group.push(row);
+    groups.set(by.label(row), group);
+  }
+  if (groups.size <= MOST_SERIES) return groups;
+  throw new Failure({
+    message: `column "${by.name}" gives ${groups.size} series, and a chart shows at most ${MOST_SERIES}`,
+  });
+}
+
+/** A chart has room for one row at each place, and must not hide the others. */
+export function rowsByPlace(rows: Row[], ...fields: Field[]): Map<string, Row> {
+  const places = new Map<string, Row>();
+  for (const row of rows) {
+    const place = fields.map((each) => each.label(row)).join("\0");
+    if (places.has(place)) {
+      const where = fields.map((each) => `${each.name} ${each.label(row)}`).join(" and ");
+      throw new Failure({ message: `several rows have ${where}`, hint: "Combine them with GROUP BY." });
+    }
+    places.set(place, row);
+  }
+  return places;
+}
+
+export function extent(rows: Row[], of: Field): [low: number, high: number] {
+  const values = rows.map(of.position).filter(Number.isFinite);
+  return [
+    values.reduce((a, b) => Math.min(a, b), values[0] ?? 0),
+    values.reduce((a, b) => Math.max(a, b), values[0] ?? 0),
+  ];
+}

@@ -1,0 +1,147 @@
+// What the kinds of chart share.
+import type { EChartsCoreOption } from "echarts/core";
+import { formatTick, labelOf } from "../data/format";
+import type { ChartSpec, Format, Row, Rows } from "../data/types";
+import { extent, type Field } from "./fields";
+import type { Theme } from "./theme";
+
+export interface ChartInput {
+  spec: ChartSpec;
+  data: Rows;
+  theme: Theme;
+  /** The category that a filter has picked out. */
+  picked?: string;
+}
+
+export type Option = EChartsCoreOption;
+export type Part = Record<string, unknown>;
+
+/** What ECharts tells a tooltip or a click about a mark. */
+export interface Mark {
+  seriesIndex: number;
+  dataIndex: number;
+  color: string;
+  percent?: number;
+  data?: { pick?: string | null };
+}
+
+export interface TipLine {
+  name: string;
+  value: string;
+  colour?: string;
+}
+
+function element(tag: string, text = ""): HTMLElement {
+  return Object.assign(document.createElement(tag), { textContent: text });
+}
+
+/** Built from nodes, because ECharts would take a string for HTML. */
+export function tip(title: string | undefined, lines: TipLine[]): HTMLElement {
+  const box = element("div");
+  if (title) box.append(element("strong", title));
+  for (const { name, value, colour } of lines) {
+    const line = box.appendChild(element("p"));
+    if (colour) line.appendChild(element("i")).style.background = colour;
+    line.append(element("span", name), element("b", value));
+  }
+  return box;
+}
+
+export function rowTip(
+  title: string | undefined,
+  row: Row | undefined,
+  fields: (Field | undefined)[],
+): HTMLElement {
+  const known = fields.filter((each) => each !== undefined);
+  return tip(title, row ? known.map((each) => ({ name: labelOf(each.name), value: each.text(row) })) : []);
+}
+
+export function frame(theme: Theme, series: number, tooltip: Part): Option {
+  return {
+    color: theme.series,
+    useUTC: true,
+    animation: false,
+    textStyle: { fontFamily: "Inter, system-ui, sans-serif" },
+    grid: { left: 4, right: 12, top: series > 1 ? 36 : 12, bottom: 4, outerBoundsMode: "same" },
+    legend: {
+      show: series > 1,
+      type: "scroll",
+      top: 0,
+      left: 0,
+      icon: "circle",
+      itemWidth: 8,
+      itemHeight: 8,
+      itemGap: 14,
+      textStyle: { color: theme.muted },
+      pageTextStyle: { color: theme.muted },
+      pageIconColor: theme.text,
+      pageIconInactiveColor: theme.line,
+      pageIconSize: 10,
+    },
+    tooltip: {
+      className: "tip",
+      confine: true,
+      backgroundColor: theme.surface,
+      borderColor: theme.line,
+      textStyle: { color: theme.text, fontSize: 12 },
+      ...tooltip,
+    },
+  };
+}
+
+function axis(theme: Theme, type: string, label: Part): Part {
+  return {
+    type,
+    axisTick: { show: false },
+    axisLine: { show: type !== "value", lineStyle: { color: theme.line } },
+    splitLine: { show: type === "value", lineStyle: { color: theme.line, opacity: 0.7 } },
+    axisLabel: { color: theme.muted, fontSize: 11, hideOverlap: true, ...label },
+    nameTextStyle: { color: theme.muted, fontSize: 11 },
+  };
+}
+
+export function valueAxis(theme: Theme, format?: Format): Part {
+  return {
+    ...axis(theme, "value", { formatter: (value: number) => formatTick(value, format) }),
+    splitNumber: 4,
+  };
+}
+
+export function timeAxis(theme: Theme): Part {
+  return axis(theme, "time", { formatter: { year: "{yyyy}", month: "{MMM}", day: "{MMM} {d}" } });
+}
+
+export function categoryAxis(theme: Theme, names: string[]): Part {
+  return { ...axis(theme, "category", { width: 120, overflow: "truncate" }), data: names };
+}
+
+/** A key under the chart, which colours marks by one dimension of their data. */
+export function colourScale(theme: Theme, rows: Row[], by: Field, dimension: number): Part {
+  const [min, max] = extent(rows, by);
+  return {
+    min,
+    max: max > min ? max : min + 1,
+    dimension,
+    orient: "horizontal",
+    right: 0,
+    bottom: 0,
+    itemWidth: 8,
+    itemHeight: 100,
+    hoverLink: false,
+    text: [max, min].map((end) => formatTick(Number(end.toPrecision(3)), by.format)),
+    textStyle: { color: theme.muted, fontSize: 11 },
+    inRange: { color: theme.ramp },
+  };
+}
+
+/** A point's diameter, such that its area follows the column. */
+export function sizer(rows: Row[], by: Field | undefined): (row: Row) => number {
+  if (!by) return () => (rows.length > 1000 ? 4 : 8);
+  const largest = extent(rows, by)[1];
+  const widest = rows.length > 100 ? 14 : 28;
+  return (row) => Math.max(3, widest * Math.sqrt(by.position(row) / largest) || 0);
+}
+
+export const dimmed = (picked: string | undefined, name: string): Part => ({
+  opacity: picked && picked !== name ? 0.25 : 1,
+});

@@ -1,0 +1,67 @@
+import { ChartColumn, Download, Table2 } from "lucide-preact";
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Figure } from "../charts/Figure";
+import { downloadCsv } from "../data/csv";
+import { plural } from "../data/format";
+import type { Rows, Tile } from "../data/types";
+import type { Loaded } from "../data/useApi";
+import { ActionButton } from "../widgets/ActionButton";
+import { Pending } from "../widgets/Notices";
+
+interface Props {
+  tile: Tile;
+  result: Loaded<Rows>;
+  age?: ComponentChildren;
+  picked?: string;
+  onPick?: (value: string) => void;
+  /** Gives more rows than the tile shows, for downloading. */
+  loadAll?: () => Promise<Rows>;
+}
+
+export function TileCard({ tile, result, age, picked, onPick, loadAll }: Props): VNode {
+  const [asTable, setAsTable] = useState(false);
+  const data = result.error ? undefined : result.data;
+  const width = tile.width ?? (tile.chart === "number" ? 3 : tile.chart === "table" ? 12 : 6);
+  const toggle = asTable ? "Show as a chart" : "Show as a table";
+  const download = async (rows: Rows): Promise<void> =>
+    downloadCsv(rows.truncated && loadAll ? await loadAll() : rows, tile.title ?? "tile");
+  return (
+    <section
+      class={`card tile ${tile.chart}-tile`}
+      style={{ "--width": width }}
+      aria-label={tile.title}
+      aria-busy={!!result.loading}
+    >
+      <header>
+        <div>
+          {tile.title && <h2>{tile.title}</h2>}
+          {tile.description && <p class="muted">{tile.description}</p>}
+        </div>
+        {data && (
+          <div class="tools">
+            {tile.chart !== "table" && (
+              <button class="icon" title={toggle} aria-label={toggle} onClick={() => setAsTable(!asTable)}>
+                {asTable ? <ChartColumn /> : <Table2 />}
+              </button>
+            )}
+            <ActionButton class="icon" title="Download as CSV" action={() => download(data)}>
+              <Download />
+            </ActionButton>
+          </div>
+        )}
+      </header>
+      <div class="tile-body">
+        {data ? (
+          <Figure spec={tile} data={data} asTable={asTable} picked={picked} onPick={onPick} />
+        ) : (
+          <Pending of={result} />
+        )}
+      </div>
+      <footer>
+        {age}
+        {data?.truncated && <span class="warn">Only the first {plural(data.rows.length, "row")}</span>}
+      </footer>
+    </section>
+  );
+}

@@ -1,0 +1,99 @@
+// What the server says of the graph, runs and workflows.
+import type { Problem } from "./types";
+
+export interface ServerStatus {
+  project: string;
+  env: string | null;
+  paused: boolean;
+  problems: Record<string, string>;
+  error: Problem | null;
+  streams: { name: string; status: string; restarts: number; since: string; message: string | null }[];
+}
+
+export interface StepOutcome {
+  status: string;
+  reason: string | null;
+  rows: number | null;
+  started: string | null;
+  seconds: number | null;
+}
+
+export interface Action {
+  name: string;
+  kind: string;
+  stream: boolean;
+  file: string | null;
+  description: string | null;
+  tags: string[];
+  disabled: boolean;
+  deps: string[];
+  last: (StepOutcome & { run: string }) | null;
+}
+
+export interface Check {
+  run: string;
+  name: string;
+  rule: string | null;
+  on_fail: string;
+  status: string;
+  failing_rows: number | null;
+  tolerate: number | string | null;
+  finding: string | null;
+  file: string | null;
+  sample: Record<string, unknown>[] | null;
+  time: string;
+}
+
+export interface Step extends StepOutcome {
+  name: string;
+  kind: string;
+  rows_quarantined: number | null;
+  notes: string[];
+  error: Problem | null;
+  checks: Check[];
+}
+
+export interface Run {
+  run: string;
+  status: string;
+  env: string | null;
+  workflow: string | null;
+  trigger: string;
+  attempt: number;
+  started: string;
+  seconds: number | null;
+  message: string | null;
+  built: number;
+  unchanged: number;
+  failed: number;
+  blocked: number;
+}
+
+export interface Workflow {
+  name: string;
+  description: string | null;
+  file: string;
+  triggers: { kind: string; value: string; problem: string | null }[];
+  timezone: string | null;
+  next: string | null;
+  once_per: string | null;
+  done_for: string | null;
+  status: string;
+  run: string | null;
+  pending_events: number;
+  disabled: boolean;
+  retry_at: string | null;
+  /** The finding of each `fresh` check that has lapsed. */
+  stale: Record<string, string> | null;
+  sensor: {
+    kind: string;
+    value: string;
+    since: string | null;
+    until: string | null;
+    next_poll: string | null;
+    detail: string | null;
+  } | null;
+  last: Run | null;
+}
+
+export const isUnderWay = (run: Run): boolean => run.status === "queued" || run.status === "running";

@@ -1,0 +1,90 @@
+import { Play, X } from "lucide-preact";
+import type { VNode } from "preact";
+import { sentence } from "../data/format";
+import { formatDuration } from "../data/time";
+import { startRun } from "../runs/start";
+import { href, setQuery } from "../shell/router";
+import { ActionButton } from "../widgets/ActionButton";
+import { ProblemBox } from "../widgets/Notices";
+import { Facts } from "../widgets/Page";
+import { Status } from "../widgets/Status";
+import { Ago } from "../widgets/Time";
+import type { GraphNode } from "./nodes";
+
+function neighbours(nodes: GraphNode[]): VNode[] | undefined {
+  if (!nodes.length) return undefined;
+  return nodes.map(({ id, title }) => (
+    <a key={id} class="neighbour" href={href(["pipeline"], { node: id })}>
+      {title}
+    </a>
+  ));
+}
+
+export function NodePanel({
+  node,
+  nodes,
+  alone,
+}: {
+  node: GraphNode;
+  nodes: GraphNode[];
+  alone: boolean;
+}): VNode {
+  const { action, dashboard } = node;
+  const last = action?.last;
+  const runnable = action && !action.stream && action.kind !== "declaration";
+  return (
+    <aside class="card node-panel" aria-label={node.title}>
+      <header>
+        <h2>{node.title}</h2>
+        <button class="icon" aria-label="Close" onClick={() => setQuery({ node: null, alone: null })}>
+          <X />
+        </button>
+      </header>
+      {action?.description && <p class="muted">{action.description}</p>}
+      {dashboard?.error && <ProblemBox problem={dashboard.error} />}
+      <div class="actions">
+        {runnable && (
+          <>
+            <ActionButton action={() => startRun("runs", { actions: [action.name] })}>
+              <Play /> Run
+            </ActionButton>
+            <ActionButton
+              action={() => startRun("runs", { actions: [action.name], includeDependents: true })}
+            >
+              With dependents
+            </ActionButton>
+          </>
+        )}
+        {action?.kind !== "assertion" && action?.kind !== "operation" && (
+          <a
+            class="button"
+            href={dashboard ? href(["dashboards", dashboard.name]) : href(["tables", node.id])}
+          >
+            Open
+          </a>
+        )}
+      </div>
+      <label>
+        <input type="checkbox" checked={alone} onChange={() => setQuery({ alone: alone ? null : "1" })} />{" "}
+        Show only its lineage
+      </label>
+      <Facts
+        facts={{
+          State: action && <Status status={node.status} />,
+          Why: last?.reason && sentence(last.reason),
+          "Last run": last && (
+            <a href={href(["runs", last.run], { action: node.id })}>
+              {last.started ? <Ago time={last.started} /> : last.run}
+              {!!last.seconds && `, in ${formatDuration(last.seconds)}`}
+            </a>
+          ),
+          Kind: sentence(node.kind),
+          File: action?.file && <code>{action.file}</code>,
+          Tags: action?.tags.join(", "),
+          Reads: neighbours(nodes.filter(({ id }) => node.deps.includes(id))),
+          "Read by": neighbours(nodes.filter(({ deps }) => deps.includes(node.id))),
+        }}
+      />
+    </aside>
+  );
+}

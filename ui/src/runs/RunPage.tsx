@@ -1,0 +1,77 @@
+import { RotateCw, Square } from "lucide-preact";
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { api, path } from "../data/api";
+import { isUnderWay, type Run, type Step } from "../data/runTypes";
+import { formatDuration, formatTime } from "../data/time";
+import { useApi } from "../data/useApi";
+import { href } from "../shell/router";
+import { ActionButton } from "../widgets/ActionButton";
+import { Pending, ProblemBox } from "../widgets/Notices";
+import { Facts, PageHeader } from "../widgets/Page";
+import { Status } from "../widgets/Status";
+import { Log } from "./Log";
+import { Outcome } from "./Outcome";
+import { startRun } from "./start";
+import { StepDetail } from "./StepDetail";
+import { Timeline } from "./Timeline";
+
+function Logs({ run, step }: { run: string; step?: Step }): VNode {
+  const [own, setOwn] = useState(false);
+  const route = own && step ? path`runs/${run}/log?action=${step.name}&` : path`runs/${run}/log?`;
+  return (
+    <>
+      <div class="actions">
+        <h2>Log</h2>
+        {step && (
+          <select aria-label="Which log" value={String(own)} onChange={() => setOwn(!own)}>
+            <option value="false">The whole run</option>
+            <option value="true">{step.name}</option>
+          </select>
+        )}
+      </div>
+      <Log key={route} route={route} />
+    </>
+  );
+}
+
+export function RunPage({ id, query }: { id: string; query: URLSearchParams }): VNode {
+  const [ended, setEnded] = useState(false);
+  const loaded = useApi<Run & { actions: Step[] }>(path`runs/${id}`, { every: ended ? undefined : 500 });
+  const run = loaded.data;
+  useEffect(() => setEnded(!!run && !isUnderWay(run)), [run?.status]);
+  if (!run) return <Pending of={loaded} />;
+  const step =
+    run.actions.find(({ name }) => name === query.get("action")) ??
+    run.actions.find(({ status }) => status === "failed");
+  return (
+    <>
+      <PageHeader title={id} parent={["Runs", href(["runs"])]} badge={<Status status={run.status} />}>
+        {isUnderWay(run) ? (
+          <ActionButton key="cancel" action={() => api(path`runs/${id}/cancel`, {})}>
+            <Square /> Cancel
+          </ActionButton>
+        ) : (
+          <ActionButton key="retry" action={() => startRun(path`runs/${id}/retry`)}>
+            <RotateCw /> {run.status === "succeeded" ? "Run again" : "Retry"}
+          </ActionButton>
+        )}
+      </PageHeader>
+      <Facts
+        facts={{
+          Started: formatTime(run.started),
+          Took: run.seconds !== null && formatDuration(run.seconds),
+          "Started by": run.trigger,
+          Workflow: run.workflow && <a href={href(["runs"], { workflow: run.workflow })}>{run.workflow}</a>,
+          Attempt: run.attempt > 1 && run.attempt,
+          Environment: run.env,
+          Actions: run.built + run.unchanged + run.failed + run.blocked > 0 && <Outcome run={run} />,
+        }}
+      />
+      {run.message && !run.failed && <ProblemBox problem={{ message: run.message }} />}
+      {run.actions.length > 0 && <Timeline run={run} steps={run.actions} selected={step?.name} />}
+      {step && <StepDetail key={step.name} step={step} />}
+      <Logs run={id} step={step} />
+    </>
+  );
+}

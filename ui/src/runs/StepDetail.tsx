@@ -1,0 +1,40 @@
+import type { VNode } from "preact";
+import { plural, sentence } from "../data/format";
+import type { Step } from "../data/runTypes";
+import { href } from "../shell/router";
+import { ProblemBox } from "../widgets/Notices";
+import { Status } from "../widgets/Status";
+import { CheckDetail, findingOf } from "./CheckDetail";
+
+export function StepDetail({ step }: { step: Step }): VNode {
+  const quarantined = step.status === "built" && step.rows_quarantined;
+  return (
+    <section class="card step" aria-label={step.name}>
+      <header class="actions">
+        <h2>{step.name}</h2>
+        <Status status={step.status} />
+        <span class="muted">{step.reason && sentence(step.reason)}</span>
+        <a href={href(["pipeline"], { node: step.name })}>In the graph</a>
+        {!!quarantined && (
+          <a href={href(["tables", step.name, "quarantine"])}>{plural(quarantined, "row")} quarantined</a>
+        )}
+      </header>
+      {step.error && <ProblemBox problem={step.error} />}
+      {step.notes.map((note) => (
+        <p key={note}>{sentence(note)}</p>
+      ))}
+      <div>
+        {step.checks.map((check) => (
+          <details key={check.name} class="check" open={check.status === "failed"}>
+            <summary>
+              <strong>{check.name}</strong>
+              <span class="muted">{findingOf(check)}</span>
+              <Status status={check.status} />
+            </summary>
+            <CheckDetail check={check} />
+          </details>
+        ))}
+      </div>
+    </section>
+  );
+}

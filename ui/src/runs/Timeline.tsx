@@ -1,0 +1,57 @@
+import type { VNode } from "preact";
+import { plural, sentence } from "../data/format";
+import { isUnderWay, type Run, type Step } from "../data/runTypes";
+import { formatDuration } from "../data/time";
+import { setQuery } from "../shell/router";
+import { toneOf } from "../widgets/Status";
+import { useNow } from "../widgets/Time";
+
+export function Timeline({ run, steps, selected }: { run: Run; steps: Step[]; selected?: string }): VNode {
+  const now = useNow(isUnderWay(run) ? 500 : 60_000);
+  const origin = Date.parse(run.started);
+  const span = ({ started, seconds, status }: Step): [start: number, length: number] => {
+    const start = started ? Date.parse(started) : origin;
+    return [
+      Math.max(0, start - origin) / 1000,
+      status === "running" ? Math.max(0, now - start) / 1000 : (seconds ?? 0),
+    ];
+  };
+  const total = steps.map(span).reduce((most, [start, length]) => Math.max(most, start + length), 0.001);
+  const percent = (seconds: number): string => `${(seconds / total) * 100}%`;
+  return (
+    <section class="card timeline" aria-label="Timeline">
+      <header>
+        <span>Action</span>
+        <span>Status</span>
+        <span class="scale">
+          <span>0</span>
+          <span>{formatDuration(total / 2)}</span>
+          <span>{formatDuration(total)}</span>
+        </span>
+        <span class="number rows">Rows</span>
+        <span class="number">Took</span>
+      </header>
+      {steps.map((step) => {
+        const [start, length] = span(step);
+        const tone = ["unchanged", "waiting"].includes(step.status) ? "quiet" : toneOf(step.status);
+        return (
+          <button
+            key={step.name}
+            aria-pressed={step.name === selected}
+            onClick={() => setQuery({ action: step.name }, true)}
+          >
+            <strong title={step.name}>{step.name}</strong>
+            <span class={tone}>{sentence(step.status)}</span>
+            <span class="track">
+              {step.started && <i class={tone} style={{ left: percent(start), width: percent(length) }} />}
+            </span>
+            <span class="number rows">
+              {step.status === "built" && !!step.rows && plural(step.rows, "row")}
+            </span>
+            <span class="number">{step.started && formatDuration(length)}</span>
+          </button>
+        );
+      })}
+    </section>
+  );
+}

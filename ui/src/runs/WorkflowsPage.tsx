@@ -1,0 +1,133 @@
+import { Play, Square } from "lucide-preact";
+import type { VNode } from "preact";
+import { api, path } from "../data/api";
+import { plural, sentence } from "../data/format";
+import type { ServerStatus, Workflow } from "../data/runTypes";
+import { formatTime } from "../data/time";
+import { POLL_MS, useApi } from "../data/useApi";
+import { href } from "../shell/router";
+import { ActionButton } from "../widgets/ActionButton";
+import { Listing, type ListingColumn } from "../widgets/Listing";
+import { Empty, Pending, ProblemBox } from "../widgets/Notices";
+import { Facts, PageHeader } from "../widgets/Page";
+import { Status } from "../widgets/Status";
+import { Ago } from "../widgets/Time";
+import { startRun } from "./start";
+
+const STREAM_COLUMNS: ListingColumn<ServerStatus["streams"][number]>[] = [
+  { title: "Stream", cell: ({ name }) => <a href={href(["tables", name])}>{name}</a> },
+  { title: "Status", cell: ({ status }) => <Status status={status} /> },
+  { title: "Since", cell: ({ since }) => since && <Ago time={since} /> },
+  { title: "Last problem", cell: ({ message }) => <p>{message}</p> },
+  { title: "Restarts", numeric: true, cell: ({ restarts }) => restarts },
+];
+
+function Problems({ problems }: { problems?: Record<string, string> | null }): VNode {
+  return (
+    <>
+      {Object.entries(problems ?? {}).map(([subject, message]) => (
+        <ProblemBox key={subject} title={subject} problem={{ message }} />
+      ))}
+    </>
+  );
+}
+
+function Sensor({ sensor, waiting }: { sensor: NonNullable<Workflow["sensor"]>; waiting: boolean }): VNode {
+  return (
+    <div class="sensor">
+      <strong>
+        {waiting ? "Waiting" : "Waits"} for{" "}
+        {sensor.kind === "sql" ? "this to be true" : `this ${sensor.kind}`}
+      </strong>
+      <pre>{sensor.value}</pre>
+      {waiting && (
+        <Facts
+          facts={{
+            Since: sensor.since && <Ago time={sensor.since} />,
+            "Next look": sensor.next_poll && <Ago time={sensor.next_poll} />,
+            "Gives up": sensor.until && <Ago time={sensor.until} />,
+            "Last look": sensor.detail && sentence(sensor.detail),
+          }}
+        />
+      )}
+    </div>
+  );
+}
+
+function WorkflowCard({ workflow }: { workflow: Workflow }): VNode {
+  const { name, status, next, last, sensor } = workflow;
+  const triggers = workflow.triggers.map(({ kind, value, problem }, index) => (
+    <p key={index}>
+      {sentence(kind)} <code>{value}</code>{" "}
+      {kind === "cron" && <span class="muted">{workflow.timezone}</span>}
+      {problem && <span class="bad"> {problem}</span>}
+    </p>
+  ));
+  return (
+    <section class="card workflow" aria-label={name}>
+      <header class="actions">
+        <h2>{name}</h2>
+        <Status status={workflow.disabled && status === "idle" ? "disabled" : status} />
+        <span class="muted">{workflow.description}</span>
+        <a class="button" href={href(["runs"], { workflow: name })}>
+          Runs
+        </a>
+        {status !== "idle" && (
+          <ActionButton action={() => api(path`workflows/${name}/cancel`, {})}>
+            <Square /> Cancel
+          </ActionButton>
+        )}
+        {status !== "running" && (
+          <ActionButton action={() => startRun(path`workflows/${name}/run`)}>
+            <Play /> Run now
+          </ActionButton>
+        )}
+      </header>
+      <Facts
+        facts={{
+          "Starts on": triggers.length ? triggers : "Request",
+          Next: next && (
+            <>
+              {formatTime(next)}{" "}
+              <span class="muted">
+                (<Ago time={next} />)
+              </span>
+            </>
+          ),
+          "Once per":
+            workflow.once_per &&
+            `${workflow.once_per}${workflow.done_for ? `, done for ${workflow.done_for}` : ""}`,
+          Retry: workflow.retry_at && <Ago time={workflow.retry_at} />,
+          Queued: workflow.pending_events > 0 && plural(workflow.pending_events, "event"),
+          "Last run": last && (
+            <a href={href(["runs", last.run])}>
+              <Status status={last.status} /> <Ago time={last.started} />
+            </a>
+          ),
+        }}
+      />
+      <Problems problems={workflow.stale} />
+      {sensor && <Sensor sensor={sensor} waiting={status === "waiting"} />}
+    </section>
+  );
+}
+
+export function WorkflowsPage({ status }: { status?: ServerStatus }): VNode {
+  const loaded = useApi<{ workflows: Workflow[] }>("workflows", { every: POLL_MS });
+  const workflows = loaded.data?.workflows;
+  return (
+    <>
+      <PageHeader title="Workflows" badge={status?.paused && <Status status="paused" />} />
+      <Problems problems={status?.problems} />
+      {!!status?.streams.length && <Listing items={status.streams} columns={STREAM_COLUMNS} />}
+      {workflows?.map((workflow) => <WorkflowCard key={workflow.name} workflow={workflow} />) ?? (
+        <Pending of={loaded} />
+      )}
+      {workflows?.length === 0 && (
+        <Empty title="No workflows yet">
+          Each file in <code>workflows/</code> says when to run what.
+        </Empty>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,56 @@
+import { CalendarClock, ChartColumn, History, SquareTerminal, Table2, Workflow } from "lucide-preact";
+import type { VNode } from "preact";
+import type { ServerStatus } from "../data/runTypes";
+import type { DashboardSummary } from "../data/types";
+import { Logo } from "./Logo";
+import { href } from "./router";
+
+const SECTIONS = [
+  ["pipeline", "Pipeline", Workflow],
+  ["runs", "Runs", History],
+  ["workflows", "Workflows", CalendarClock],
+  ["tables", "Tables", Table2],
+  ["sql", "SQL", SquareTerminal],
+] as const;
+
+interface Props {
+  parts: string[];
+  status?: ServerStatus;
+  dashboards: DashboardSummary[];
+}
+
+export function Sidebar({ parts: [section = "pipeline", item], status, dashboards }: Props): VNode {
+  return (
+    <aside class="sidebar">
+      <a class="brand" href="#/">
+        <Logo />
+        <strong>{status?.project ?? "tarn"}</strong>
+        {status?.env && <span class="chip">{status.env}</span>}
+      </a>
+      <nav aria-label="Pages">
+        {SECTIONS.map(([name, label, Icon]) => (
+          <a key={name} href={href([name])} aria-current={name === section ? "page" : undefined}>
+            <Icon />
+            {label}
+          </a>
+        ))}
+        <h2>Dashboards</h2>
+        {dashboards.map(({ name, title }) => (
+          <a
+            key={name}
+            href={href(["dashboards", name])}
+            aria-current={section === "dashboards" && item === name ? "page" : undefined}
+          >
+            <ChartColumn />
+            <span>{title}</span>
+          </a>
+        ))}
+        {!dashboards.length && (
+          <p class="muted">
+            None yet. Each file in <code>dashboards/</code> is one.
+          </p>
+        )}
+      </nav>
+    </aside>
+  );
+}

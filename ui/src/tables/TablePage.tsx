@@ -1,0 +1,105 @@
+import { SquareTerminal, Workflow } from "lucide-preact";
+import type { VNode } from "preact";
+import { path } from "../data/api";
+import { formatNumber, plural, sentence } from "../data/format";
+import type { Rows, Table } from "../data/types";
+import { POLL_MS, useApi } from "../data/useApi";
+import { href } from "../shell/router";
+import { selectFrom } from "../sql/names";
+import { DataTable } from "../widgets/DataTable";
+import { Empty, Pending } from "../widgets/Notices";
+import { Facts, PageHeader } from "../widgets/Page";
+import { Status } from "../widgets/Status";
+import { Ago } from "../widgets/Time";
+import { ChecksTab } from "./ChecksTab";
+import { ColumnsTab } from "./ColumnsTab";
+import { QuarantineTab } from "./QuarantineTab";
+import { VersionsTab } from "./VersionsTab";
+
+function PreviewTab({ table }: { table: Table }): VNode {
+  const loaded = useApi<Rows>(path`tables/${table.name}/preview`, { version: table.version });
+  if (!loaded.data) return <Pending of={loaded} />;
+  return (
+    <div class="card rows-card">
+      <DataTable data={loaded.data} showTypes />
+    </div>
+  );
+}
+
+function DefinitionTab({ table }: { table: Table }): VNode {
+  return table.sql ? (
+    <pre class="card code">{table.sql.trim()}</pre>
+  ) : (
+    <Empty title="The project has no SQL for this table" />
+  );
+}
+
+const TABS = new Map<string, (props: { table: Table; query: URLSearchParams }) => VNode>([
+  ["columns", ColumnsTab],
+  ["preview", PreviewTab],
+  ["checks", ChecksTab],
+  ["quarantine", QuarantineTab],
+  ["versions", VersionsTab],
+  ["definition", DefinitionTab],
+]);
+
+export function TablePage({
+  name,
+  tab = "columns",
+  query,
+}: {
+  name: string;
+  tab?: string;
+  query: URLSearchParams;
+}): VNode {
+  const loaded = useApi<Table>(path`tables/${name}`, { every: 2 * POLL_MS });
+  const table = loaded.data;
+  if (!table) return <Pending of={loaded} />;
+  const Tab = TABS.get(tab) ?? ColumnsTab;
+  return (
+    <>
+      <PageHeader
+        title={table.name}
+        parent={["Tables", href(["tables"])]}
+        badge={table.verdict && <Status status={table.verdict} />}
+        description={table.description}
+      >
+        {table.file && (
+          <a class="button" href={href(["pipeline"], { node: table.name })}>
+            <Workflow /> Lineage
+          </a>
+        )}
+        <a class="button" href={href(["sql"], { q: selectFrom(table) })}>
+          <SquareTerminal /> Query
+        </a>
+      </PageHeader>
+      <Facts
+        facts={{
+          Rows: typeof table.rows === "number" && formatNumber(table.rows),
+          Columns: table.columns.length,
+          Size:
+            table.bytes !== undefined &&
+            `${formatNumber(table.bytes, "bytes")} in ${plural(table.files ?? 0, "file")}`,
+          Version: table.version,
+          Updated: table.updated && <Ago time={table.updated} />,
+          "Defined in": table.file && <code>{table.file}</code>,
+        }}
+      />
+      <nav class="tabs" aria-label="About the table">
+        {[...TABS].map(([each, component]) => (
+          <a
+            key={each}
+            href={href(["tables", name, each])}
+            aria-current={component === Tab ? "page" : undefined}
+          >
+            {sentence(each)}
+            {each === "quarantine" && !!table.quarantined && (
+              <span class="chip warn">{formatNumber(table.quarantined)}</span>
+            )}
+          </a>
+        ))}
+      </nav>
+      <Tab table={table} query={query} />
+    </>
+  );
+}

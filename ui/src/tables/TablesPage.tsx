@@ -1,0 +1,64 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { formatNumber } from "../data/format";
+import type { Table } from "../data/types";
+import { POLL_MS, useApi } from "../data/useApi";
+import { href } from "../shell/router";
+import { Listing, type ListingColumn } from "../widgets/Listing";
+import { Empty, Pending } from "../widgets/Notices";
+import { PageHeader } from "../widgets/Page";
+import { Status } from "../widgets/Status";
+import { Ago } from "../widgets/Time";
+
+const COLUMNS: ListingColumn<Table>[] = [
+  {
+    title: "Name",
+    cell: ({ name, type, description, error }) => (
+      <>
+        <a href={href(["tables", name])}>{name}</a> {type === "view" && <span class="chip">view</span>}
+        <p class="muted">{error?.message ?? description}</p>
+      </>
+    ),
+  },
+  {
+    title: "Checks",
+    cell: ({ verdict, error }) =>
+      error ? <Status status="broken" /> : verdict && <Status status={verdict} />,
+  },
+  { title: "Rows", numeric: true, cell: ({ rows }) => typeof rows === "number" && formatNumber(rows) },
+  {
+    title: "Quarantined",
+    numeric: true,
+    cell: ({ name, quarantined }) =>
+      !!quarantined && <a href={href(["tables", name, "quarantine"])}>{formatNumber(quarantined)}</a>,
+  },
+  { title: "Size", numeric: true, cell: ({ bytes }) => bytes !== undefined && formatNumber(bytes, "bytes") },
+  { title: "Updated", numeric: true, cell: ({ updated }) => updated && <Ago time={updated} /> },
+];
+
+export function TablesPage(): VNode {
+  const loaded = useApi<{ tables: Table[] }>("tables", { every: 5 * POLL_MS });
+  const [search, setSearch] = useState("");
+  const mentions = ({ name }: { name: string }): boolean => name.toLowerCase().includes(search.toLowerCase());
+  const tables = loaded.data?.tables.filter((table) => mentions(table) || table.columns.some(mentions));
+  return (
+    <>
+      <PageHeader title="Tables">
+        <input
+          type="search"
+          aria-label="Find a table or column"
+          placeholder="Find a table or column"
+          value={search}
+          onInput={(event) => setSearch(event.currentTarget.value)}
+        />
+      </PageHeader>
+      {!tables ? (
+        <Pending of={loaded} />
+      ) : tables.length ? (
+        <Listing items={tables} columns={COLUMNS} />
+      ) : (
+        <Empty title={search ? "No table matches" : "Nothing has been built yet"} />
+      )}
+    </>
+  );
+}

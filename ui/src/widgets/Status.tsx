@@ -1,0 +1,18 @@
+import type { VNode } from "preact";
+import { sentence } from "../data/format";
+
+const TONES = {
+  good: ["built", "succeeded", "passed", "unchanged", "live"],
+  bad: ["failed", "interrupted", "broken"],
+  warn: ["blocked", "warned", "waived", "retrying", "restarting"],
+  busy: ["running", "queued", "waiting"],
+};
+
+/** The class that colours a status. */
+export function toneOf(status: string): string {
+  return Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? "quiet";
+}
+
+export function Status({ status }: { status: string }): VNode {
+  return <span class={`status ${toneOf(status)}`}>{sentence(status)}</span>;
+}
