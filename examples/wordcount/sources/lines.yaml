@@ -1,0 +1,4 @@
+from: tcp://localhost:9999
+format: text
+every: 5s
+retain: 1d

@@ -1,0 +1,314 @@
+#include "stream/layout.h"
+
+#include "ingest/input.h"
+#include "text/bounds.h"
+#include "text/csv_layout.h"
+#include "text/decoder.h"
+#include "text/plan.h"
+#include "text/utf8.h"
+
+enum { PASSAGE_RECORDS = 100000, SAMPLE_BYTES = 256 << 10 };
+
+static const char *const FORMATS[] = {
+    [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_TEXT] = "text"};
+
+static void apply_stated_types(Arena *a, StreamLayout *layout) {
+    StrList names = schema_names(a, layout->schema);
+    EACH (field, layout->schema) {
+        const Type *stated = stated_type(&layout->options, field->name);
+        if (stated) field->type = stated;
+    }
+    Err absent;
+    EACH (field, layout->options.columns)
+        if (!input_check_stated(&(ReadOptions){.columns = {field, 1}}, names, &absent))
+            PUSH(a, &layout->schema, *field);
+}
+
+bool layout_load(Arena *a, const ReadOptions *options, const json_t *stored, StreamLayout *out,
+                 Err *err) {
+    *out = (StreamLayout){*options};
+    out->options.quarantine_bad_rows = true;
+    out->options.skip = 0; /* the framer has seen to it */
+    const char *format = json_get_text(stored, "format");
+    if (!format || (options->format && options->format != format_named(format))) return true;
+    out->options.format = format_named(format);
+    if (json_get_text(stored, "sep")) out->options.sep = json_get_text(stored, "sep");
+    out->evidence = json_object_get(stored, "evidence");
+    out->header = json_get_text(stored, "header");
+    out->header_names = json_get_texts(a, stored, "header_names");
+    out->spaced = json_get_bool(stored, "spaced");
+    TRY(schema_from_json(a, json_object_get(stored, "schema"), &out->schema, err));
+    if (out->evidence) apply_stated_types(a, out);
+    return true;
+}
+
+json_t *layout_to_json(const StreamLayout *layout) {
+    return json_pack(
+        "{ss? so so* ss* ss* so sb}", "format", FORMATS[layout->options.format], "schema",
+        schema_to_json(layout->schema, true), "evidence", json_deep_copy(layout->evidence), "sep",
+        layout->header ? layout->options.sep : NULL, "header", layout->header, "header_names",
+        json_from_texts(layout->header_names), "spaced", layout->spaced);
+}
+
+static bool bytes_eq(Bytes x, Bytes y) { return x.len == y.len && !memcmp(x.data, y.data, x.len); }
+
+static Bytes padded(Buf *text) {
+    memset(buf_reserve(text, TEXT_PADDING), 0, TEXT_PADDING);
+    return (Bytes){text->data, text->len};
+}
+
+static void add_line(Buf *text, Bytes line) {
+    buf_add(text, line.data, line.len);
+    buf_char(text, '\n');
+}
+
+/* What is left without the leading bytes that are in `blanks`. */
+static Bytes past(Bytes text, const char *blanks) {
+    while (text.len && *text.data && strchr(blanks, *text.data)) text.data++, text.len--;
+    return text;
+}
+
+static bool to_utf8(Arena *a, const char *encoding, Bytes *text) {
+    if (!encoding) return utf8_valid_len(*text) == text->len;
+    Arena *scratch = arena_new();
+    Buf decoded = {.arena = scratch};
+    Decoder *decoder;
+    Err err;
+    bool ended = !text->len;
+    bool ok =
+        ended || decoder_open(scratch, &(TextFile){"", .bytes = *text}, encoding, &decoder, &err);
+    while (ok && !ended) ok = decoder_read(decoder, &decoded, text->len * 4, &ended, &err);
+    if (ok) *text = (Bytes){str_slice(a, decoded.data, decoded.len), decoded.len};
+    arena_free(scratch);
+    return ok && utf8_valid_len(*text) == text->len;
+}
+
+static void decode_all(Arena *a, const char *encoding, Records records) {
+    const Bytes *raw = NULL;
+    Bytes *greeting = NULL;
+    EACH (r, records) {
+        if (r->greeting && r->greeting != raw) {
+            raw = r->greeting;
+            greeting = arena_copy(a, raw, sizeof *raw);
+            if (!greeting->len || !to_utf8(a, encoding, greeting)) greeting = NULL;
+        }
+        if (r->greeting) r->greeting = greeting;
+        if (r->fault || to_utf8(a, encoding, &r->text)) continue;
+        r->fault = encoding ? "the bytes are not valid in the source's encoding"
+                            : "the bytes are not valid UTF-8";
+    }
+}
+
+/* A schema registry's serialisers start each message with a zero byte and four of an ID. */
+static bool is_from_registry(const Record *r) {
+    return r->envelope && r->text.len >= 5 && !r->text.data[0] && !r->text.data[1];
+}
+
+/* A message may be spread over lines, but a string in it may not. */
+static const char *flatten_json(Arena *a, Bytes *text) {
+    if (!memchr(text->data, '\n', text->len) && !memchr(text->data, '\r', text->len)) return NULL;
+    char *flat = str_slice(a, text->data, text->len);
+    bool in_string = false, escaped = false;
+    for (char *at = flat; at < flat + text->len; at++) {
+        bool is_end = *at == '\n' || *at == '\r';
+        if (is_end && in_string) return "a string holds a line end";
+        if (is_end) *at = ' ';
+        if (*at == '"' && !escaped) in_string = !in_string;
+        escaped = *at == '\\' && !escaped;
+    }
+    text->data = flat;
+    return NULL;
+}
+
+static const Record *first_sound(Records records) {
+    EACH (r, records)
+        if (!r->fault && past(r->text, " \t\r\n").len) return r;
+    return NULL;
+}
+
+static const char *header_from(Arena *a, StrList names, CsvDialect dialect) {
+    const char quote[] = {dialect.quote, 0}, doubled[] = {dialect.quote, dialect.quote, 0};
+    StrList cells = {0};
+    EACH (name, names)
+        PUSH(a, &cells,
+             *quote ? str_fmt(a, "%s%s%s", quote, str_replace(a, *name, quote, doubled), quote)
+                    : *name);
+    return strs_join(a, cells, (char[]){dialect.sep, 0});
+}
+
+static bool names_any_stated(const ReadOptions *options, StrList names) {
+    EACH (name, names)
+        if (stated_type(options, *name)) return true;
+    return false;
+}
+
+/* Rows with no header take their names from `columns`, if that has one for each field. */
+static bool settle_header(Arena *a, StreamLayout *layout, Records records, Err *err) {
+    const Record *first = first_sound(records);
+    if (!first) return true;
+    Bytes lead = first->greeting ? *first->greeting : first->text;
+    Buf sample = {.arena = a};
+    add_line(&sample, lead);
+    EACH (r, records)
+        if (!r->fault && sample.len < SAMPLE_BYTES && !bytes_eq(r->text, lead) &&
+            (!r->greeting || bytes_eq(*r->greeting, lead)))
+            add_line(&sample, r->text);
+    ReadOptions options = layout->options;
+    if (first->envelope && !options.header) options.header = HEADER_NO;
+    CsvLayout found;
+    size_t header_bytes;
+    TRY(csv_find_layout(a, padded(&sample), &options, NULL, &found, &header_bytes, err));
+    if (found.title_lines) {
+        err_set(err, ERR_INPUT, "the first line is neither a header nor a row");
+        err_hint(err, "Set skip to pass over the first lines of each sender.");
+        return false;
+    }
+    bool all_stated = options.columns.len == found.width;
+    bool has_header =
+        header_bytes && (options.header || !all_stated || names_any_stated(&options, found.names));
+    layout->header_names =
+        !has_header && all_stated ? schema_names(a, options.columns) : found.names;
+    layout->header = has_header ? str_slice(a, lead.data, lead.len)
+                                : header_from(a, layout->header_names, found.dialect);
+    layout->spaced = has_header && found.dialect.spaced;
+    layout->options.sep = str_slice(a, &found.dialect.sep, 1);
+    return input_check_stated(&options, layout->header_names, err);
+}
+
+static bool is_header(const StreamLayout *layout, Bytes line) {
+    if (bytes_eq(line, bytes_of(layout->header))) return true;
+    Arena *a = arena_new();
+    Schema named = {0};
+    EACH (name, layout->header_names) PUSH(a, &named, (Field){*name, type_of(TYPE_TEXT)});
+    Buf text = {.arena = a};
+    add_line(&text, line);
+    CsvLayout found;
+    size_t header_bytes;
+    Err err;
+    bool ok =
+        csv_find_layout(a, padded(&text), &layout->options, &named, &found, &header_bytes, &err);
+    arena_free(a);
+    return ok && header_bytes;
+}
+
+typedef struct {
+    const Bytes *greeting, *header; /* of the last record */
+    Bytes usual;
+} Headers;
+
+/* Afterwards the record's `greeting` is its sender's header, or NULL if it sent none.
+ * Returns whether the record is itself a header. */
+static bool find_header(const StreamLayout *layout, Headers *last, Record *r) {
+    if (r->greeting != last->greeting) {
+        last->greeting = r->greeting;
+        last->header = r->greeting && is_header(layout, *r->greeting) ? r->greeting : NULL;
+    }
+    r->greeting = last->header;
+    if (r->is_greeting && r->greeting) return true;
+    bool can_be_data = layout->header_names.len == 1 && !(r->envelope && layout->options.header);
+    return !can_be_data && layout->options.header != HEADER_NO &&
+           bytes_eq(r->text, r->greeting ? *r->greeting : last->usual);
+}
+
+/* Otherwise its quote could run on into the next record, or it could make two rows. */
+static const char *check_one_row(const StreamLayout *layout, Bytes text) {
+    const ReadOptions *options = &layout->options;
+    CsvDialect dialect = {*options->sep, options->quote ? *options->quote : '"', layout->spaced};
+    size_t next;
+    if (!memchr(text.data, dialect.quote, text.len) && line_len(text, &next) == text.len)
+        return NULL;
+    Buf line = {.arena = arena_new()};
+    CsvTokens tokens = {line.arena};
+    add_line(&line, text);
+    size_t used = csv_tokenise(&tokens, dialect, padded(&line), line.len);
+    const char *fault = used < line.len         ? "a quote is not closed"
+                        : tokens.row_count != 1 ? "the record is not exactly one row"
+                                                : NULL;
+    arena_free(line.arena);
+    return fault;
+}
+
+/* Returns whether the record is to be kept. */
+static bool screen_one(Arena *a, const StreamLayout *layout, Headers *headers, Record *r) {
+    Format format = layout->options.format;
+    if (is_from_registry(r))
+        r->fault =
+            "the message is for a schema registry, as Avro and Protobuf are, which tarn does not read";
+    if (r->fault || format == FORMAT_TEXT) return true;
+    if (r->text.len >= 3 && !memcmp(r->text.data, "\xef\xbb\xbf", 3))
+        r->text = (Bytes){r->text.data + 3, r->text.len - 3};
+    const char blanks[] = {' ', '\t', '\r', '\n', layout->header ? *layout->options.sep : ' ', 0};
+    Bytes content = past(r->text, blanks);
+    if (!content.len) return (r->fault = r->envelope ? "the message is empty" : NULL) != NULL;
+    if (format != FORMAT_CSV || !layout->header) {
+        r->fault =
+            *content.data == '{' ? flatten_json(a, &r->text) : "the record is not a JSON object";
+        return true;
+    }
+    while (r->text.data[r->text.len - 1] == '\n' || r->text.data[r->text.len - 1] == '\r')
+        r->text.len--;
+    TRY(!find_header(layout, headers, r));
+    r->fault = check_one_row(layout, r->text);
+    return true;
+}
+
+bool layout_screen(Arena *a, StreamLayout *layout, Records received, Records *out, Err *err) {
+    Records all = {arena_copy(a, received.items, received.len * sizeof(Record)), received.len};
+    ReadOptions *options = &layout->options;
+    decode_all(a, options->encoding, all);
+    options->encoding = NULL;
+    const Record *first = options->format ? NULL : first_sound(all);
+    if (first)
+        options->format = *past(first->text, " \t\r\n").data == '{' ? FORMAT_JSON : FORMAT_TEXT;
+    if (options->format == FORMAT_TEXT && !layout->schema.len)
+        PUSH(a, &layout->schema, (Field){"line", type_of(TYPE_TEXT)});
+    if (options->format == FORMAT_CSV && !layout->header) TRY(settle_header(a, layout, all, err));
+    Headers headers = {.usual = bytes_of(layout->header ? layout->header : "")};
+    *out = (Records){all.items};
+    EACH (r, all)
+        if (screen_one(a, layout, &headers, r)) out->items[out->len++] = *r;
+    if (layout->header) options->header = HEADER_YES; /* as every passage has */
+    return true;
+}
+
+Passage layout_passage(Arena *a, const StreamLayout *layout, const Record *records, size_t count) {
+    Bytes usual = bytes_of(layout->header ? layout->header : "");
+    Bytes header = records->greeting ? *records->greeting : usual;
+    size_t size = header.len + 1, taken = 0;
+    for (const Record *r = records; taken < MIN(count, PASSAGE_RECORDS); r++, taken++) {
+        if (taken && r->greeting != r[-1].greeting &&
+            !bytes_eq(header, r->greeting ? *r->greeting : usual))
+            break;
+        size += r->text.len + 1;
+    }
+    Buf text = {.arena = a};
+    buf_reserve(&text, size + TEXT_PADDING);
+    if (header.len) add_line(&text, header);
+    int64_t first_line = 1 + lines_count(padded(&text));
+    for (size_t i = 0; i < taken; i++) add_line(&text, records[i].text);
+    return (Passage){{"the batch", .bytes = padded(&text)}, taken, first_line};
+}
+
+bool layout_learn(Arena *a, StreamLayout *layout, Records sample, Err *err) {
+    TextJob job = {.options = &layout->options, .threads = 1};
+    for (size_t at = 0; at < sample.len;) {
+        Passage passage = layout_passage(a, layout, sample.items + at, sample.len - at);
+        PUSH(a, &job.files, passage.file);
+        at += passage.records;
+    }
+    TextResult found;
+    TRY(text_read(a, &job, NULL, &found, err));
+    int64_t rows = 0;
+    for (size_t i = 0; i < job.files.len; i++) rows += found.files[i].rows;
+    if (!rows) return true;
+    bool is_first = !layout->evidence;
+    layout->schema.cap = 0; /* a copy of the layout may share it */
+    EACH (field, found.schema)
+        if (schema_find(layout->schema, field->name) < 0 &&
+            (is_first || layout->header || field->type->kind != TYPE_NULL))
+            PUSH(a, &layout->schema, *field);
+    if (!is_first) return true;
+    layout->evidence = found.evidence;
+    apply_stated_types(a, layout);
+    return true;
+}

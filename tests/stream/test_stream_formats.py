@@ -1,0 +1,130 @@
+"""What becomes of each line: a typed row, or a row in quarantine that says why not."""
+
+import datetime
+
+import pytest
+
+from support.streams import Running, feed, source
+
+
+def set_aside(project):
+    return dict(project.query("SELECT _raw, _failed_checks[1] FROM bronze.events_quarantine"))
+
+
+def test_text_keeps_every_line_under_any_line_end(project):
+    source(project, format="text")
+    feed(project, "\ufeffone\r\n\ntwo é\rNA\n  last")
+    assert project.rows("bronze.events", "line") == [("",), ("  last",), ("NA",), ("one",), ("two é",)]
+
+
+def test_the_terminal_shows_the_batch_time_and_ten_rows(project):
+    source(project, every="1h")
+    shown = project.tarn("stream", input="".join(f"row{i}\n" for i in range(30)))
+    assert [f"row{i}" in shown.stdout.split() for i in range(30)] == [True] * 10 + [False] * 20
+    ((time,),) = set(project.rows("bronze.events", "_batch_time"))
+    assert f"{time:%Y-%m-%dT%H:%M:%S}" in shown.stderr
+
+
+def test_invalid_and_over_long_lines_are_kept_whole_in_quarantine(project):
+    source(project, format="text")
+    said = feed(project, b"a\nbad \xff\n" + b"x" * 9_000_000 + b"\nb\n")
+    assert project.rows("bronze.events", "line") == [("a",), ("b",)]
+    aside = set_aside(project)
+    assert "UTF-8" in aside.pop("bad \\xFF") and "quarantined" in said
+    assert sum(map(len, aside)) == 9_000_000 and all("8 MiB" in why for why in aside.values())
+
+
+def test_json_types_come_from_the_first_batch_and_never_widen(project):
+    source(project, columns={"price": "DECIMAL(9,2)"})
+    feed(project, '{"Item Id": 1, "price": 2, "day": "2024-01-02", "tags": ["a"], "note": null}\n')
+    misfits = ['{"Item Id": 2.5}', '{"Item Id": 3, "price": 0.001}', '{"Item Id": 4', "[1]", "{}{}"]
+    feed(project, "\n".join(['[{"Item Id": 9}]', *misfits, "", '{"Item Id": 5, "price": 1.25, "note": "n"}']))
+    assert project.query("SELECT item_id, price::VARCHAR, day, tags, note FROM bronze.events ORDER BY 1") == [
+        (1, "2.00", "2024-01-02", ["a"], None),
+        (5, "1.25", None, None, "n"),
+    ]
+    assert set(set_aside(project)) == {'[{"Item Id": 9}]', *misfits}
+
+
+@pytest.mark.parametrize("policy", ["extend", "fail"])
+def test_a_new_key_adds_a_column_unless_the_schema_is_fixed(project, policy):
+    source(project, format="json", onSchemaChange=policy)
+    feed(project, '{"a": 1}\n')
+    feed(project, '{"a": 2, "b": true}\n{"a": "x"}\n')
+    if policy == "extend":
+        assert project.query("SELECT a, b FROM bronze.events ORDER BY a") == [(1, None), (2, True)]
+    else:
+        assert project.rows("bronze.events", "a") == [(1,)]
+    assert len(set_aside(project)) == (1 if policy == "extend" else 2)
+
+
+def test_a_first_batch_of_nothing_but_malformed_lines_settles_nothing(project):
+    source(project, format="json", select="SELECT a, a % 2 AS odd FROM input", partitionBy=["odd"])
+    feed(project, '{"a": \nnonsense\n')
+    feed(project, '{"a": 3}\n')
+    assert project.rows("bronze.events", "a", "odd") == [(3, 1)]
+    assert project.delta("bronze.events").metadata().partition_columns == ["odd"]
+    assert set(set_aside(project)) == {'{"a": ', "nonsense"}
+
+
+def test_csv_remembers_its_header_and_a_stray_quote_costs_one_row(project):
+    source(project, format="csv")
+    feed(project, 'id;day;note\r\n1;31/01/2024;"two\r\nlines; ""quoted"""\r\n')
+    feed(project, '2;01/02/2024;"open\n3;02/02/2024;"c"\nx;03/02/2024;d\n4;5\n\nid;day;note\n5;;e\n')
+    assert project.rows("bronze.events", "id", "day", "note") == [
+        (1, datetime.date(2024, 1, 31), 'two\r\nlines; "quoted"'),
+        (3, datetime.date(2024, 2, 2), "c"),
+        (5, None, "e"),
+    ]
+    assert set(set_aside(project)) == {'2;01/02/2024;"open', "x;03/02/2024;d", "4;5"}
+
+
+def test_a_csv_header_that_comes_alone_does_not_decide_the_types(project):
+    source(project, format="csv")
+    with Running(project) as tarn:
+        tarn.send("id,name\n")
+        tarn.wait_said("Batch")
+        tarn.send("1,a\n")
+        tarn.wait_rows(1)
+    assert project.rows("bronze.events", "id", "name") == [(1, "a")]
+
+
+def test_csv_with_no_header_is_named_by_columns(project):
+    source(project, format="csv", columns={"name": "VARCHAR", "city": "VARCHAR"}, encoding="latin1")
+    feed(project, "ann,Köln\nbo,Oslo\n".encode("latin1"))
+    assert project.rows("bronze.events", "name", "city") == [("ann", "Köln"), ("bo", "Oslo")]
+
+
+def test_row_checks_quarantine_without_limit(project):
+    source(project, format="json", checks=[{"name": "positive", "expect": "n > 0"}])
+    said = feed(project, '{"n": 1}\n{"n": -1}\n{"n": -2}\n')
+    assert project.rows("bronze.events", "n") == [(1,)] and "positive" in said
+    assert project.rows("bronze.events_quarantine", "n", "_failed_checks") == [
+        (-2, ["positive"]),
+        (-1, ["positive"]),
+    ]
+
+
+def test_a_row_that_makes_select_fail_is_found_and_set_aside(project):
+    source(project, format="text", select="SELECT CAST(line AS INTEGER) AS n FROM input")
+    feed(project, "".join(f"{'oops' if i in (7, 300) else ''}{i}\n" for i in range(500)))
+    assert project.rows("bronze.events", "n") == [(i,) for i in range(500) if i not in (7, 300)]
+    aside = set_aside(project)
+    assert set(aside) == {"oops7", "oops300"} and "convert" in aside["oops7"]
+
+
+@pytest.mark.parametrize(
+    "settings, named",
+    [
+        ({"format": "avro"}, "avro"),
+        ({"format": "protobuf"}, "protobuf"),
+        ({"format": "parquet"}, "text, json or csv"),
+        ({"encoding": "utf-16"}, "utf-16"),
+        ({"from": "tcp://127.0.0.1"}, "a host and a port"),
+        ({"from": "kafka://127.0.0.1"}, "a broker and a topic"),
+    ],
+)
+def test_what_cannot_work_is_refused_at_the_start(project, settings, named):
+    source(project, **settings)
+    said = feed(project, "", status=2)
+    assert named in said.lower() and "sources/events.yaml" in said
