@@ -127,7 +127,8 @@ static bool plan(Sweep *w, Err *err) {
     StoreEntries objects;
     TRY(store_list(w->log.store, w->arena, (StoreListing){w->log.root, true}, &objects, err));
     TRY(snapshot_refresh(w->arena, w->db, w->table, &w->table, err));
-    if (w->table->version >= 0) TRY(survey_log(w, err) && need_states(w, objects, err));
+    if (w->table->version < 0) return true;
+    TRY(survey_log(w, err) && need_states(w, objects, err));
     EACH (file, w->table->relation.files) need(w, file->path);
     EACH (file, w->keep->also_needed) need(w, file->path);
     EACH (object, objects) {

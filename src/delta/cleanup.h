@@ -21,6 +21,6 @@ typedef struct {
     int64_t log_files, bytes;
 } Cleaned;
 
-/* `s` may be out of date. For a table that does not exist, it removes what a first write left. */
+/* `s` may be out of date. */
 MUST_USE bool cleanup_table(Arena *a, Db *db, const Snapshot *s, const Retention *keep,
                             Cleaned *out, Err *err);

@@ -66,7 +66,7 @@ bool snapshot_load(Arena *a, Db *db, Store *store, const char *root, int64_t ver
     }
     /* A damaged table must not pass for one that does not exist. */
     if (err->kind == ERR_MISSING && version == VERSION_LATEST) err->kind = ERR_INPUT;
-    return log_blame(log, err);
+    return false;
 }
 
 /* ERR_MISSING if the log does not lead on from `base`. */
@@ -99,7 +99,6 @@ bool snapshot_refresh(Arena *a, Db *db, const Snapshot *base, const Snapshot **o
     Log log = log_of(base);
     bool ok = advance(a, scratch, base, out, err);
     arena_free(scratch);
-    if (ok) return true;
-    if (err->kind != ERR_MISSING) return log_blame(log, err);
+    if (ok || err->kind != ERR_MISSING) return ok;
     return snapshot_load(a, db, log.store, log.root, VERSION_LATEST, out, err);
 }

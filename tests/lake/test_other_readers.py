@@ -141,7 +141,7 @@ def test_trino(lake, engine, table):
     nested = engine.sql(
         f"SELECT items, CAST(pair AS JSON), lookup FROM {name_there} WHERE id < 3 ORDER BY id"
     )
-    assert [(items, json.loads(pair), list(lookup.items())) for items, pair, lookup in nested] == list(
+    assert [(items, json.loads(pair), sorted(lookup.items())) for items, pair, lookup in nested] == list(
         zip(*(spec[1] for spec in NESTED.values()), strict=True)
     )
     for name, compare, symbol, value in FILTERS:
