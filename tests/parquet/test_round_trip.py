@@ -84,3 +84,27 @@ def test_filters_lose_no_rows(project, seed):
             query = f"SELECT id FROM {{}} WHERE {name} {symbol} $1::{literal[1]} ORDER BY id"
             skipping = db.execute(query.format(f"read_parquet({paths})"), literal[:1]).fetchall()
             assert skipping == db.execute(query.format("whole"), literal[:1]).fetchall(), what
+
+
+@pytest.mark.parametrize("parts", [1, 40])
+def test_computed_and_quarantined_nested_rows(project, parts):
+    """Lists that share or skip entries, values under null parents, and batches with rows left out."""
+    select = f"""
+        SELECT i AS id, i % {parts} AS part, long[2:i % 4] AS sliced, [1, NULL, 3] AS shared,
+               CASE WHEN i % 3 = 0 THEN long WHEN i % 3 = 1 THEN list_reverse(long) END AS chosen,
+               nullif({{n: i % 2, within: [{{n: i % 2}}]}}, {{n: 1, within: [{{n: 1}}]}}) AS masked,
+               CASE WHEN i % 5 > 0 THEN map([i, -1], [long, NULL]) END AS mapped
+        FROM (SELECT i, ['first of ' || i, NULL, repeat('x', i % 300), 'd'] AS long FROM range(5000) t(i))"""
+    check = {"name": "kept", "expect": "id % 7 > 0", "onFail": "quarantine", "tolerate": "50%"}
+    project.model("t", select, tarn={"partitionBy": ["part"], "checks": [check]})
+    project.run()
+    for table, kept in (("silver.t", "id % 7 > 0"), ("silver.t_quarantine", "id % 7 = 0")):
+        expected = duck().sql(f"FROM ({select}) WHERE {kept} ORDER BY id").to_arrow_table()
+        for reader, actual in read_delta(project, table).items():
+            assert_same_rows(actual, expected, reader)
+
+
+def test_no_rows_make_a_file_with_only_a_schema(project):
+    project.tarn("query", "SELECT 1 AS id, ['a'] AS list WHERE false", "-o", "out.parquet")
+    for actual in read_files([project.folder / "out.parquet"]).values():
+        assert (actual.num_rows, actual.column_names) == (0, ["id", "list"])
