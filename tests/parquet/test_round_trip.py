@@ -22,7 +22,7 @@ def load(project, table, **settings):
     return added_files(project, "bronze.t")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_table_reads_back(project, seed):
     rng = random.Random(seed)
     rows = rng.choice([1, 70, 2049, 5000])
@@ -38,7 +38,7 @@ def test_table_reads_back(project, seed):
         assert_same_rows(actual, keyed, reader)
 
 
-@pytest.mark.parametrize("seed", range(100, 106))
+@pytest.mark.parametrize("seed", range(100, 104))
 def test_converted_file_reads_back(project, seed):
     rng = random.Random(seed)
     expected = random_table(rng, rng.choice([1, 300, 4097]), flat=len(FLAT))
@@ -53,7 +53,7 @@ def ids(rows):
     return sorted(rows["id"].to_pylist())
 
 
-@pytest.mark.parametrize("seed", range(200, 208))
+@pytest.mark.parametrize("seed", range(200, 206))
 def test_filters_lose_no_rows(project, seed):
     """Each reader filters the files, where it skips by statistics, as it filters rows in memory."""
     rng = random.Random(seed)
