@@ -24,6 +24,15 @@ typedef struct {
     Bytes entry;
 } Attempt;
 
+/* Whether the stored rows mean what they did, with nulls in any new columns. */
+static bool keeps_columns(const Relation *old, const Commit *c) {
+    EACH (field, old->schema) {
+        int at = schema_find(c->schema, field->name);
+        TRY(at >= 0 && type_eq_stored(c->schema.items[at].type, field->type));
+    }
+    return strs_eq(old->partition_by, c->partition_by);
+}
+
 static State next_state(Arena *a, const Attempt *t) {
     const Commit *c = t->commit;
     const Relation *old = &t->base->relation;
@@ -32,7 +41,8 @@ static State next_state(Arena *a, const Attempt *t) {
     bool reshaped =
         !t->version || !str_eq(shape, shape_hash(t->arena, old->schema, old->partition_by));
     bool new_data = reshaped || (!c->same_rows && (c->added.len || c->removed.len));
-    bool new_epoch = reshaped || (!c->same_rows && !c->expiry && c->removed.len);
+    bool new_epoch =
+        !t->version || !keeps_columns(old, c) || (!c->same_rows && !c->expiry && c->removed.len);
     bool same_record = !c->record || c->record == was->record;
     const TableState *marks = c->restored ? c->restored : was;
     bool accounted = c->record && !c->restored;

@@ -8,7 +8,7 @@
 /* The state that a commit carries. */
 typedef struct {
     const char *data_id; /* changes when rows do, whoever changed them */
-    const char *epoch;   /* changes when anything but an append or a compaction happens */
+    const char *epoch;   /* changes when rows or columns that were there do */
     json_t *record;      /* the pipeline's own object, read-only; NULL if tarn never wrote here */
     /* Since `record` was committed, another tool has changed rows in any way; and has removed or
      * rewritten some. Where the log no longer says, these err towards true. */
