@@ -41,6 +41,7 @@ static unsigned index_width(const Chunk *c) { return MAX(1, bit_width(c->diction
 static size_t estimate_deltas(PageWriter *w, const Chunk *c) {
     int64_t block[DELTA_BLOCK + 1];
     size_t length = MIN(c->values, COUNT(block)), blocks = MIN(c->values / length, SAMPLE_BLOCKS);
+    assert(length && blocks);
     w->page.len = 0;
     for (size_t b = 0; b < blocks; b++) {
         for (size_t i = 0, at = c->values / blocks * b; i < length; i++, at++)
@@ -49,7 +50,7 @@ static size_t estimate_deltas(PageWriter *w, const Chunk *c) {
                            : ITEMS(int64_t, c->dictionary.values)[ITEMS(uint16_t, c->ids)[at]];
         pack_deltas(&w->page, block, length);
     }
-    return w->page.len * c->values / (blocks * length);
+    return w->page.len * c->values / blocks / length;
 }
 
 /* Drops the dictionary unless it pays, and returns the encoding for values that are not in one. */
@@ -188,7 +189,8 @@ static Bytes compress(PageWriter *w, Bytes raw) {
 static double saving(PageWriter *w, Bytes raw) {
     if (!raw.len) return 0;
     size_t len = MIN(raw.len, SAMPLE_BYTES);
-    return 1 - (double)compress(w, (Bytes){raw.data + (raw.len - len) / 2, len}).len / (double)len;
+    Bytes sample = {raw.data + (raw.len - len) / 2, len};
+    return 1 - (double)compress(w, sample).len / (double)len;
 }
 
 /* From the dictionary and the first page. Plain values may repeat anywhere, which no sample would
