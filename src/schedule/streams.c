@@ -30,6 +30,7 @@ static void add_new_streams(Scheduler *s) {
 
 static void start(Scheduler *s, StreamKeeper *k) {
     Launch *l = k->launch = launch_new(s, "stream");
+    launch_add(l, "--quiet");
     launch_add(l, "%s", k->name);
     l->spec.may_finish = true;
     l->spec.errors = str_fmt(l->arena, "%s/logs/stream_%s.log", s->options.project.folder, k->name);

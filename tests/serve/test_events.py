@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from support import s3
 from support.server import Server, wait_until
 
 
@@ -147,3 +148,21 @@ def test_files_start_a_run_once_they_stop_growing(project):
         ["in/a.csv"],
         ["in/c.csv"],
     ]
+
+
+@pytest.mark.service
+def test_events_and_files_on_s3(recording, tmp_path):
+    with s3.minio(tmp_path / "minio") as port:
+        bucket = s3.Bucket(port)
+        recording.write("tarn.yaml", {"lake": f"{bucket.url}/lake"})
+        arrivals = {"files": f"{bucket.url}/in/*.csv", "settle": "200ms"}
+        recording.write("workflows/load.yaml", {"on": [{"event": "ping"}, arrivals]})
+        recording.tarn("trigger", "ping", "--id", "1", env=bucket.env())
+        with Server(recording, env=bucket.env()) as server:
+            server.settled("load", 1)
+            server.post("/api/events/ping?id=1", status=200)
+            bucket.request("PUT", "in/a.csv", b"id\n1\n")
+            runs = server.settled("load", 2)
+        assert [run["trigger"] for run in runs] == ["event:ping", f"files:{arrivals['files']}"]
+        assert bucket.delta("lake/silver/seen").to_pyarrow_table().num_rows == 2
+        assert not bucket.keys("lake/_tarn/schedule/default/inbox/")

@@ -214,14 +214,15 @@ def test_a_git_ref_is_followed(project):
 
 def test_a_paused_server_runs_only_what_it_is_asked_to(recording):
     with Server(recording, "--paused") as server:
-        server.post("/api/events/ping")
+        server.post("/api/events/ping?id=1")
         wait_until(lambda: server.workflow("load")["pending_events"])
         server.finished(server.post("/api/workflows/load/run")["run"])
         wait_until(lambda: server.workflow("load")["status"] == "idle")
-        assert ([run["trigger"] for run in server.runs()], server.workflow("load")["pending_events"]) == (
-            ["api"],
-            1,
-        )
+        assert [run["trigger"] for run in server.runs()] == ["api"]
+
+        assert server.request("DELETE", "/api/events/ping/1").json()["pending"] is False
+        assert server.get("/api/events")["events"] == []
+        assert server.post("/api/events/ping?id=1", status=200)["repeat"]
 
 
 def test_a_stream_is_kept_running(project):
