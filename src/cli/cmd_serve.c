@@ -5,11 +5,7 @@
 #include "cli/term.h"
 #include "schedule/scheduler.h"
 #include "web/api.h"
-#if __has_include("web/page.h")
 #include "web/page.h"
-#else
-static const Route PAGE_ROUTES[] = {{0}};
-#endif
 
 #include <stdio.h>
 

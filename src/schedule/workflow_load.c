@@ -221,6 +221,7 @@ static bool read_workflow(Arena *a, Yaml *map, const json_t *vars, bool notifies
     EACH (node, map->children)
         if (notifies || !str_eq(node->key, "notify")) TRY(yaml_substitute(a, node, vars, err));
     TRY(yaml_check(map, WORKFLOW_KEYS, err));
+    if (!map->children.len) return yaml_fail(map, err, "workflow \"%s\" is empty", w->name);
     w->description = yaml_text(map, "description", NULL);
     w->disabled = yaml_bool(map, "disabled", false);
     w->once_per = (Period)(yaml_choice(map, "oncePer", PERIOD_NAMES, -1) + 1);

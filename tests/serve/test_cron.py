@@ -75,6 +75,7 @@ def test_the_next_leap_day(project):
         ("on:\n  - event: a/b", 2, "name of an event"),
         ("on:\n  - pubsub: topic", 2, "projects/PROJECT"),
         ("retries: 1\ntimezone: Europe/Berln", 2, "Europe/Berlin"),
+        ("", 1, "is empty"),
         ("timezone: BST", 1, "no time zone"),
         ("retries: 1\nonceper: month", 2, "oncePer"),
         ("waitFor: {every: 5m}", 1, "exactly one of"),
