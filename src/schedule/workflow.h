@@ -75,3 +75,6 @@ json_t *workflow_json(const Workflow *w, int64_t now);
 const char *trigger_kind_name(TriggerKind kind);
 const char *sensor_kind_name(SensorKind kind);
 const char *period_name(Period period);
+
+/* The keys of a file in workflows/. */
+extern const YamlKey WORKFLOW_KEYS[];

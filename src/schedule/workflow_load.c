@@ -52,7 +52,7 @@ static const YamlKey RUN_KEYS[] = {
     {0},
 };
 
-static const YamlKey WORKFLOW_KEYS[] = {
+const YamlKey WORKFLOW_KEYS[] = {
     {"description", KEY_TEXT, "what it is for"},
     {"disabled", KEY_BOOL, "start it only by hand; its events wait"},
     {"on", KEY_OBJECTS, "what starts it", .keys = TRIGGER_KEYS},
