@@ -24,11 +24,14 @@ from harness import HERE, ROUNDS, Bench, require_equal
 
 BATCHES = int(os.environ.get("BENCH_BATCHES", "600"))
 SPARK = HERE.parent / ".deps/spark"
+COUNT = (
+    "SELECT word, count(*) AS n FROM (SELECT unnest(string_split(line, ' ')) AS word FROM input) GROUP BY 1"
+)
 
 
 @contextmanager
 def streaming(
-    bench: Bench, every: str, models: list[str]
+    bench: Bench, every: str, models: list[str], **settings: str
 ) -> Iterator[tuple[Path, subprocess.Popen[str], socket.socket]]:
     """The wordcount example with these models, connected to a socket of ours until that is closed."""
     folder = bench.out("wordcount", "tarn")
@@ -40,7 +43,7 @@ def streaming(
     with socket.create_server(("127.0.0.1", 0)) as server, (folder / "log").open("w") as log:
         server.settimeout(60)
         source = {"from": f"tcp://127.0.0.1:{server.getsockname()[1]}", "format": "text", "every": every}
-        (folder / "sources/lines.yaml").write_text(json.dumps(source))
+        (folder / "sources/lines.yaml").write_text(json.dumps(source | settings))
         os.sync()
         command = [str(bench.tarn), "-C", str(folder), "stream", "--until-closed", "--json", "--quiet"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as tarn:
@@ -52,12 +55,15 @@ def streaming(
         sys.exit(f"tarn stream failed:\n{(folder / 'log').read_text()}")
 
 
-def count_with_tarn(bench: Bench, text: bytes) -> tuple[float, dict[str, int]]:
-    with streaming(bench, "1s", ["counts"]) as (folder, _, client):
+def count_with_tarn(bench: Bench, text: bytes, keep_lines: bool) -> tuple[float, dict[str, int]]:
+    """PySpark keeps no lines. The example does, and counts them in a model."""
+    run = streaming(bench, "1s", ["counts"]) if keep_lines else streaming(bench, "1s", [], select=COUNT)
+    with run as (folder, _, client):
         start = time.perf_counter()
         client.sendall(text)
     seconds = time.perf_counter() - start
-    counts = deltalake.DeltaTable(folder / "lake/silver/counts").to_pyarrow_table()
+    table = "lake/silver/counts" if keep_lines else "lake/bronze/lines"
+    counts = deltalake.DeltaTable(folder / table).to_pyarrow_table()
     totals = counts.group_by("word").aggregate([("n", "sum")]).to_pydict()
     return seconds, dict(zip(totals["word"], totals["n_sum"], strict=True))
 
@@ -79,21 +85,21 @@ def throughput(bench: Bench) -> None:
     subprocess.run([HERE.parent / "scripts/install-deps", "spark"], check=True)
     text = (bench.data() / "sentences.txt").read_bytes()
     expected = collections.Counter(text.decode().split())
-    times: dict[str, list[float]] = {"tarn": [], "pyspark": []}
+    times: dict[str, list[float]] = collections.defaultdict(list)
     rounds = min(ROUNDS, 3)
     for _ in range(rounds):
-        seconds, counts = count_with_tarn(bench, text)
-        times["tarn"].append(seconds)
         seconds, words = count_with_spark(bench)
         times["pyspark"].append(seconds)
-        require_equal("the number of words", {"tarn": sum(counts.values()), "pyspark": words})
-        if counts != expected:
-            sys.exit("tarn's count of some word is wrong")
+        for name, keep_lines in (("tarn", False), ("tarn, with lines", True)):
+            seconds, counts = count_with_tarn(bench, text, keep_lines)
+            times[name].append(seconds)
+            require_equal("the number of words", {"tarn": sum(counts.values()), "pyspark": words})
+            if counts != expected:
+                sys.exit("tarn's count of some word is wrong")
     medians = {name: statistics.median(taken) for name, taken in times.items()}
     print(f"\nwordcount, {len(text) / 1e6:.0f} MB, from connecting to the last count: median of {rounds}")
     for name, median in medians.items():
-        print(f"  {name:14} {median:7.3f} s")
-    print(f"  tarn is {medians['pyspark'] / medians['tarn']:.2f} times as fast as pyspark")
+        print(f"  {name:16} {median:7.3f} s  {medians['pyspark'] / median:5.1f} times as fast as pyspark")
 
 
 def usage(process: subprocess.Popen[str]) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/fault.h"
+#include "base/secret.h"
 #include "base/sql_lex.h"
 #include "engine/duckdb_engine.h"
 #include "pipeline/builders.h"
@@ -179,7 +180,8 @@ static bool blame_rows(Load *load) {
             size /= 2;
             continue;
         }
-        good.items[at++].fault = str_copy(load->step->arena, err.msg);
+        good.items[at++].fault =
+            str_copy(load->step->arena, secret_redact(load->step->arena, err.msg));
         found = true;
     }
     return found;

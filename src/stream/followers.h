@@ -1,8 +1,9 @@
-/* followers.h: the models that depend on streams, and which of them are due. One that fails is
- * tried again less and less often, and holds back only what depends on it. */
+/* followers.h: the models that depend on streams. They are built on a thread of their own, so that
+ * a slow one delays no batch; it then takes several batches at once. One that fails is tried again
+ * less and less often, and holds back only what depends on it. One thread calls these functions. */
 #pragma once
 
-#include "pipeline/report.h"
+#include "pipeline/run.h"
 
 typedef struct {
     double until, seconds; /* zeroed, there is nothing to wait for */
@@ -11,11 +12,21 @@ void backoff_extend(Backoff *b);
 
 typedef struct Followers Followers;
 
-Followers *followers_new(Arena *a, const Project *project);
+typedef struct {
+    bool warn_only;
+    void (*show)(void *context, const StepReport *step); /* called by followers_wait */
+    void *context;
+} FollowerOptions;
+
+MUST_USE bool followers_open(Arena *a, Lake *lake, FollowerOptions options, Followers **out,
+                             Err *err);
 /* The stream's table has changed. */
 void followers_alert(Followers *f, const Action *stream);
-/* A flag per action, or NULL if none is due. `impatient` takes those that are waiting too. */
-const bool *followers_due(Followers *f, Arena *a, bool impatient);
-void followers_record(Followers *f, const RunReport *run);
+/* Starts to build those that are due, unless a build is under way. `impatient` takes those too that
+ * are waiting after a failure. */
+void followers_start(Followers *f, bool impatient);
+/* Returns when the build under way has ended, or after `millis` if that is not negative. With no
+ * build, it sleeps for `millis`. */
+MUST_USE bool followers_wait(Followers *f, int64_t millis, Err *err);
 /* Those that have not caught up. */
 StrList followers_behind(const Followers *f, Arena *a);

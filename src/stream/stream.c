@@ -1,9 +1,10 @@
-/* The loop. Each round commits the batches that are due, side by side, and then builds the models
- * that follow them. Connectors go on receiving meanwhile. */
+/* The loop. Each round commits the batches that are due, side by side. Meanwhile connectors go on
+ * receiving, and models are built from earlier batches. */
 #include "stream/stream.h"
 
 #include "base/hash.h"
 #include "base/os.h"
+#include "base/secret.h"
 #include "db/scan.h"
 #include "pipeline/builders.h"
 #include "pipeline/quarantine.h"
@@ -146,15 +147,9 @@ static bool build_stream(Step *step, Err *err) {
     return source_build(step, err) && (!step->has_work || step_settle(step, err));
 }
 
-static Builder builder_for(const Action *action) { return action->source ? build_stream : NULL; }
-
-static bool run_chosen(Loop *l, Arena *a, const bool *chosen, RunReport **out, Err *err) {
-    RunOptions options = {.step.warn_only = l->options->warn_only,
-                          .chosen = chosen,
-                          .unrecorded = true,
-                          .builder_for = builder_for,
-                          .builder_context = l};
-    return run_project(a, l->lake, &options, out, err);
+static Builder builder_for(const Action *action) {
+    (void)action;
+    return build_stream;
 }
 
 static bool read_first_rows(Loop *l, Arena *a, const Snapshot *table, int64_t since, Rows *out) {
@@ -203,7 +198,8 @@ static bool after_job(Loop *l, Stream *s, Arena *a, const StepReport *step, Err 
     ErrKind kind = step->error ? step->error->kind : ERR_IO;
     if (s->connector && l->options->quarantine_blocked && !s->batch.blocked &&
         !s->batch.has_rival && kind != ERR_IO && kind != ERR_CONFLICT)
-        s->batch.blocked = str_fmt(s->batch_arena, "its batch was blocked: %s", step->error->msg);
+        s->batch.blocked = str_fmt(s->batch_arena, "its batch was blocked: %s",
+                                   secret_redact(a, step->error->msg));
     else
         after_failure(l, s, step->error ? step->error : &(Err){ERR_IO});
     return true;
@@ -225,7 +221,12 @@ static bool run_jobs(Loop *l, Arena *a, bool *ran, Err *err) {
     RunReport *run;
     *ran |= any;
     if (!any) return true;
-    TRY(run_chosen(l, a, chosen, &run, err));
+    RunOptions options = {.step.warn_only = l->options->warn_only,
+                          .chosen = chosen,
+                          .unrecorded = true,
+                          .builder_for = builder_for,
+                          .builder_context = l};
+    TRY(run_project(a, l->lake, &options, &run, err));
     EACH (step, run->steps) {
         Stream *s = l->by_action[(*step)->action->index];
         if (s->job == JOB_EXPIRE)
@@ -236,15 +237,10 @@ static bool run_jobs(Loop *l, Arena *a, bool *ran, Err *err) {
     return true;
 }
 
-static bool run_followers(Loop *l, Arena *a, bool impatient, Err *err) {
-    const bool *due = followers_due(l->followers, a, impatient);
-    RunReport *run;
-    if (!due) return true;
-    TRY(run_chosen(l, a, due, &run, err));
-    followers_record(l->followers, run);
-    EACH (step, run->steps)
-        if (!run->cancelled || (*step)->status < STEP_FAILED) show_step(l, *step);
-    return true;
+static bool catch_up(Loop *l, bool impatient, Err *err) {
+    TRY(followers_wait(l->followers, -1, err));
+    followers_start(l->followers, impatient);
+    return followers_wait(l->followers, -1, err);
 }
 
 static void release_batch(Loop *l, Stream *s, Arena *a) {
@@ -264,22 +260,25 @@ static Job choose_expiry(const Loop *l, const Stream *s) {
     return s->action->source->retain_ms && is_time && !l->stopping ? JOB_EXPIRE : JOB_NONE;
 }
 
-/* Rows expire last, when the models have had their chance to read them. */
+/* Rows expire only when the models have had their chance to read them. */
 static bool run_round(Loop *l, Arena *a, bool *busy, Err *err) {
     EACH (s, l->streams) (*s)->job = choose_job(l, *s, a);
-    TRY(run_jobs(l, a, busy, err) && run_followers(l, a, false, err));
+    TRY(run_jobs(l, a, busy, err) && followers_wait(l->followers, 0, err));
+    followers_start(l->followers, false);
+    bool expires = false;
     EACH (s, l->streams) {
         release_batch(l, *s, a);
-        (*s)->job = choose_expiry(l, *s);
+        expires |= ((*s)->job = choose_expiry(l, *s)) != JOB_NONE;
     }
-    return run_jobs(l, a, busy, err);
+    return !expires || (catch_up(l, false, err) && run_jobs(l, a, busy, err));
 }
 
-static void nap(const Loop *l) {
+static int64_t nap_ms(const Loop *l) {
     double now = os_seconds(), until = now + LONGEST_NAP_MS / 1000.0;
     EACH (s, l->streams)
-        if ((*s)->due > now) until = MIN(until, (*s)->due);
-    os_sleep((int64_t)((until - now) * 1000) + 1);
+        if (!(*s)->ended && !(*s)->batch_arena && (*s)->backoff.until <= now)
+            until = MIN(until, MAX((*s)->due, now));
+    return (int64_t)((until - now) * 1000) + 1;
 }
 
 static bool all_ended(const Loop *l) {
@@ -292,6 +291,7 @@ static bool heed_signal(Loop *l, Err *err) {
     if (!cancel_requested()) return true;
     if (l->signalled) return cancel_check(err);
     l->signalled = true;
+    TRY(followers_wait(l->followers, -1, err));
     cancel_reset();
     stop_all(l);
     return true;
@@ -303,11 +303,11 @@ static bool run_loop(Loop *l, Err *err) {
         Arena *a = arena_new();
         bool busy = false;
         last = all_ended(l);
-        bool ok = last ? run_followers(l, a, true, err) : run_round(l, a, &busy, err);
+        bool ok = last ? catch_up(l, true, err) : run_round(l, a, &busy, err);
         arena_free(a);
         lake_release_old(l->lake);
         TRY(ok);
-        if (!busy && !all_ended(l)) nap(l);
+        if (!busy && !all_ended(l)) TRY(followers_wait(l->followers, nap_ms(l), err));
     }
     return true;
 }
@@ -342,9 +342,11 @@ static bool level_quarantines(Loop *l, Err *err) {
 bool streams_run(Arena *a, Lake *lake, const StreamOptions *options, Err *err) {
     const Project *project = lake_project(lake);
     Loop *l = NEW(a, Loop);
-    *l = (Loop){lake, options, .by_action = NEW_ARRAY(a, Stream *, project->actions.len),
-                .followers = followers_new(a, project)};
-    TRY(streams_check(options->streams, err));
+    *l = (Loop){lake, options, .by_action = NEW_ARRAY(a, Stream *, project->actions.len)};
+    FollowerOptions following = {options->warn_only, options->observer.step,
+                                 options->observer.context};
+    TRY(streams_check(options->streams, err) &&
+        followers_open(a, lake, following, &l->followers, err));
     EACH (action, options->streams) TRY(open_stream(a, l, *action, err));
     /* After the connectors, which receive while DuckDB starts. A signal by now is for the loop. */
     Conn *conn = NULL;

@@ -38,6 +38,17 @@ def test_a_failing_model_holds_up_nothing_and_catches_up_later(project):
     assert project.rows("silver.numbers") == [(2,), (None,)]
 
 
+def test_a_slow_model_delays_no_batch(project):
+    source(project)
+    project.model("endless", 'SELECT sum(range)::DOUBLE AS n FROM ${ref("events")}, range(1e15::BIGINT)')
+    with Running(project, "--threads", "1") as tarn:
+        for count in (1, 2, 3):
+            tarn.send("a\n")
+            tarn.wait_rows(count)
+        wait_for(lambda: tarn.process.terminate() or tarn.process.poll() is not None, "a second signal")
+    assert project.rows("bronze.events", "line") == [("a",)] * 3
+
+
 def test_a_blocked_batch_stops_the_stream_and_waits_in_the_spool(project):
     source(project, checks=[{"unique": ["line"]}])
     feed(project, "a\n")
@@ -79,7 +90,7 @@ def test_retain_expires_rows_out_of_a_merged_file_and_totals_stand(project):
     source(project, format="json", retain=f"{int((time.time() - first) * 1000)}ms")
     with Running(project) as tarn:
         tarn.wait_said("expired")
-        tarn.send('{"a": 4}\n')
+        tarn.send('{"a": 4, "new": 1}\n')
         tarn.stop()
     assert [a for (a,) in project.rows("bronze.events", "a")] in ([3, 4], [4])
     assert project.rows("bronze.events_quarantine") == []
