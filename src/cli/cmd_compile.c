@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/term.h"
 #include "project/definition.h"
+#include "schedule/workflow.h"
 
 #include <stdio.h>
 
@@ -121,6 +122,19 @@ static void print_summary(Arena *a, const Project *p, double seconds) {
     term_status(STYLE_GOOD, "Compiled", "%s in %s", buf_text(&text), term_duration(a, seconds));
 }
 
+/* What a workflow runs in another environment is left to the server, which has its secrets. */
+static bool check_workflows(Arena *a, const Project *p, const ProjectOptions *options, Err *err) {
+    Workflows all;
+    TRY(workflows_load(a, p, options->copy, false, &all, err));
+    EACH (w, all) {
+        const Project *its;
+        bool *chosen;
+        if (!w->run.env || str_eq(w->run.env, p->env.name))
+            TRY(workflow_project(a, w, *options, p, &its, &chosen, err));
+    }
+    return true;
+}
+
 static bool run(Args *args, Err *err) {
     Arena *a = args->arena;
     double started = os_seconds();
@@ -142,6 +156,7 @@ static bool run(Args *args, Err *err) {
         EACH (error, found.errors) term_error(error);
         return fail(err, ERR_USAGE, "%s", "");
     }
+    if (!p->is_bigquery) TRY(check_workflows(a, p, &options, err));
     Selectors selectors = output_selectors(args);
     bool *chosen;
     TRY(select_actions(a, p, &selectors, &chosen, err));

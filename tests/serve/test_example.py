@@ -43,6 +43,19 @@ def test_both_workflows_run(example):
     assert example.rows("reports.technologies")
 
 
+def test_the_event_names_the_month(example):
+    example.run()
+    make_month(example, "2025-04")
+    example.run(env={"TARN_EVENT_PAYLOAD": '{"month": "2025-04-01"}'})
+    assert example.query("SELECT count(DISTINCT month), max(month) FROM crawl.pages") == [(4, "2025-04-01")]
+
+
+def test_compile_checks_workflows(example):
+    example.tarn("compile")
+    example.write("workflows/typo.yaml", "run: {tags: [crux_redy]}")
+    assert "workflows/typo.yaml:1" in example.tarn("compile", status=2).stderr
+
+
 EVERYTHING = {
     "description": 'Quotes """ and \\ {{ braces }}',
     "on": [
