@@ -6,6 +6,8 @@
 #include "base/process.h"
 #include "base/watchdog.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     int64_t millis, memory;
 } QueryLimits;
@@ -13,7 +15,7 @@ typedef struct {
 static bool read_limits(QueryLimits *limits, Err *err) {
     enum { LEAST_MEMORY = 300000000 };
     const char *time = os_env("TARN_QUERY_TIMEOUT"), *memory = os_env("TARN_QUERY_MEMORY");
-    *limits = (QueryLimits){QUERY_SECONDS * INT64_C(1000), MIN(QUERY_MEMORY, os_memory() / 2)};
+    *limits = (QueryLimits){QUERY_SECONDS * INT64_C(1000), MIN(QUERY_MEMORY, os_memory() / QUERY_MOST_AT_ONCE)};
     if (time && (!str_to_duration(time, &limits->millis) || !limits->millis))
         return fail(err, ERR_USAGE, "TARN_QUERY_TIMEOUT is not a time such as 30s");
     if (memory && (!str_to_size(memory, &limits->memory) || limits->memory < LEAST_MEMORY))
@@ -63,6 +65,19 @@ static bool pass_error_on(const json_t *error, Err *err) {
     return false;
 }
 
+/* Waits its turn, so that many tiles or readers cannot multiply the limit on memory. */
+static bool run_child(Arena *a, const ProcessSpec *spec, ProcessResult *out, Err *err) {
+    static atomic_int running;
+    while (atomic_fetch_add(&running, 1) >= QUERY_MOST_AT_ONCE) {
+        running--;
+        TRY(cancel_check(err));
+        os_sleep(10);
+    }
+    bool ok = process_run(a, spec, out, err);
+    running--;
+    return ok;
+}
+
 bool query_run(Arena *a, const Project *project, const Query *query, json_t **out, Err *err) {
     double started = os_seconds();
     QueryLimits limits;
@@ -73,7 +88,7 @@ bool query_run(Arena *a, const Project *project, const Query *query, json_t **ou
     TRY(fs_write(argv[2], bytes_of(json_text(a, job)), err));
 
     ProcessResult child;
-    TRY(process_run(a, &(ProcessSpec){{argv, COUNT(argv)}, .timeout_ms = limits.millis}, &child,
+    TRY(run_child(a, &(ProcessSpec){{argv, COUNT(argv)}, .timeout_ms = limits.millis}, &child,
                     err));
     if (child.timed_out) return too_slow(limits, err);
     if (child.status == WATCHDOG_STATUS) return too_large(a, limits, err);

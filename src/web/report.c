@@ -33,11 +33,10 @@ static bool run_tile(void *context, size_t index, int worker, Err *err) {
 }
 
 static bool run_tiles(Arena *a, Work *w, json_t *results, Report *out, Err *err) {
-    enum { MOST_AT_ONCE = 4 };
     size_t count = w->dashboard->tiles.len;
     w->outcomes = NEW_ARRAY(a, Outcome, count);
     for (size_t i = 0; i < count; i++) w->outcomes[i].arena = arena_child(a);
-    TRY(parallel_for(count, MIN(os_cpu_count(), MOST_AT_ONCE), run_tile, w, err));
+    TRY(parallel_for(count, QUERY_MOST_AT_ONCE, run_tile, w, err));
     for (Outcome *o = w->outcomes; o < w->outcomes + count; o++) {
         json_array_append_new(results, o->rows
                                            ? json_pack("{sO}", "data", o->rows)

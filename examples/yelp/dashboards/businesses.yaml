@@ -1,4 +1,4 @@
-title: Businesses and reviews
+title: Businesses
 description: Click a state or a city to filter the other tiles.
 
 filters:
@@ -30,7 +30,7 @@ tiles:
       GROUP BY year
 
   - title: Where they are
-    description: Businesses within about a kilometre are one point, coloured by their stars
+    description: Cities, sized by their businesses and coloured by stars
     chart: map
     lat: latitude
     lon: longitude
@@ -42,15 +42,15 @@ tiles:
     height: 320
     sql: |
       SELECT
-        round(latitude, 2) AS latitude,
-        round(longitude, 2) AS longitude,
-        mode(city) AS city,
+        median(latitude) AS latitude,
+        median(longitude) AS longitude,
+        city,
         avg(stars) AS stars,
         count(*) AS businesses
       FROM silver.businesses
       WHERE ($state IS NULL OR state = $state) AND ($city IS NULL OR city = $city)
         AND ($name IS NULL OR contains(lower(name), lower($name)))
-      GROUP BY 1, 2
+      GROUP BY city, state
       ORDER BY businesses DESC
 
   - title: Stars by category

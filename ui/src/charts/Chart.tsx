@@ -10,10 +10,15 @@ import { type ECharts, init, use } from "echarts/core";
 import { CanvasRenderer, SVGRenderer } from "echarts/renderers";
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Mark, Option } from "./parts";
+import type { Mark, Option, Part } from "./parts";
 
 use([BarChart, HeatmapChart, LineChart, PieChart, ScatterChart, CanvasRenderer, SVGRenderer]);
 use([GeoComponent, GridComponent, LegendComponent, TooltipComponent, VisualMapContinuousComponent]);
+
+/** A map would otherwise stop the page from scrolling past it. */
+function scrollUnlessZooming(event: WheelEvent): void {
+  if (!event.ctrlKey && !event.metaKey) event.stopPropagation();
+}
 
 interface Props {
   option: Option;
@@ -27,6 +32,8 @@ interface Props {
 export function Chart({ option, label, height, dense, onPick }: Props): VNode {
   const box = useRef<HTMLDivElement>(null);
   const chart = useRef<ECharts | undefined>(undefined);
+  // The series that the reader has hidden stay so when new rows come.
+  const shown = useRef({});
   const pick = useRef(onPick);
   pick.current = onPick;
 
@@ -37,6 +44,9 @@ export function Chart({ option, label, height, dense, onPick }: Props): VNode {
       const value = (mark as Mark).data?.pick;
       if (value) pick.current?.(value);
     });
+    made.on("legendselectchanged", (event) => {
+      shown.current = (event as { selected: object }).selected;
+    });
     const observer = new ResizeObserver(() => made.resize());
     observer.observe(box.current);
     return () => {
@@ -44,12 +54,14 @@ export function Chart({ option, label, height, dense, onPick }: Props): VNode {
       made.dispose();
     };
   }, [dense]);
-  useLayoutEffect(() => chart.current?.setOption(option, { notMerge: true }), [option, dense]);
+  useLayoutEffect(() => {
+    chart.current?.setOption({ ...option, legend: { ...(option.legend as Part), selected: shown.current } }, { notMerge: true });
+  }, [option, dense]);
 
   return (
     <div
       class={onPick ? "chart pickable" : "chart"}
-      role="img"
+      onWheelCapture={scrollUnlessZooming} role="img"
       aria-label={label}
       style={{ minHeight: `${height}px` }}
     >

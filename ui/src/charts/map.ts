@@ -64,7 +64,7 @@ export function map(input: ChartInput): Option {
         [west, north],
         [east, south],
       ],
-      itemStyle: { areaColor: theme.sunken, borderColor: theme.line, borderWidth: 1 },
+      itemStyle: { areaColor: theme.sunken, borderColor: theme.strongLine, borderWidth: 0.6 },
     },
   };
 }

@@ -138,7 +138,7 @@ export function colourScale(theme: Theme, rows: Row[], by: Field, dimension: num
 export function sizer(rows: Row[], by: Field | undefined): (row: Row) => number {
   if (!by) return () => (rows.length > 1000 ? 4 : 8);
   const largest = extent(rows, by)[1];
-  const widest = rows.length > 100 ? 14 : 28;
+  const widest = rows.length > 100 ? 16 : 24;
   return (row) => Math.max(3, widest * Math.sqrt(by.position(row) / largest) || 0);
 }
 

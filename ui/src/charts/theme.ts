@@ -4,6 +4,7 @@ export interface Theme {
   text: string;
   muted: string;
   line: string;
+  strongLine: string;
   surface: string;
   sunken: string;
   series: string[];
@@ -18,6 +19,7 @@ function readTheme(): Theme {
     text: colour("text"),
     muted: colour("muted"),
     line: colour("line"),
+    strongLine: colour("strong-line"),
     surface: colour("surface"),
     sunken: colour("sunken"),
     series: colour("series").split(/\s+/),

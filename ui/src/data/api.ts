@@ -5,6 +5,8 @@ const TOKEN_KEY = "tarn.token";
 /** Fired on the window when the server does not accept the token. */
 export const REFUSED = "tarn:refused";
 
+export const UNREACHABLE: Problem = { message: "could not reach the server", hint: "Is tarn serve still running?" };
+
 export const hasToken = (): boolean => localStorage.getItem(TOKEN_KEY) !== null;
 
 export function setToken(token: string): void {
@@ -35,7 +37,7 @@ export async function api<T>(route: string, body?: object, signal?: AbortSignal)
     body: body && JSON.stringify(body),
     signal,
   }).catch(() => {
-    throw new Failure({ message: "could not reach the server", hint: "Is tarn serve still running?" });
+    throw new Failure(UNREACHABLE);
   });
   if (response.status === 401) dispatchEvent(new Event(REFUSED));
   if (response.ok) return (await response.json()) as T;

@@ -42,7 +42,8 @@ export function formatTick(value: number, format: Format = "number"): string {
 export const plural = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+/** A first word that is a file's or a table's name stays as it is. */
+export const sentence = (text: string): string => text.replace(/^\p{L}(?=[\p{L}\d]*( |$))/u, (first) => first.toUpperCase());
 
 /** "pickup_date" as "Pickup date". */
 export const labelOf = (name: string): string => sentence(name.replaceAll("_", " ").trim());

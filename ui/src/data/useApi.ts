@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { api } from "./api";
+import { api, UNREACHABLE } from "./api";
 import { problemOf } from "./problem";
 import type { Problem } from "./types";
 
@@ -35,14 +35,16 @@ export function useApi<T>(route: string | null, { body, every, version }: Option
         const text = every ? JSON.stringify(data) : undefined;
         if (stop.signal.aborted) return;
         setState((old) => ({ data: text && text === old.text ? old.data : data, text, request }));
+        if (every) askLater();
       } catch (thrown) {
         if (stop.signal.aborted) return;
-        setState((old) => ({ ...old, error: problemOf(thrown), request }));
+        const error = problemOf(thrown);
+        setState((old) => ({ ...old, error, request }));
+        if (every || error === UNREACHABLE) askLater();
       }
-      askLater();
     };
     const askLater = (): void => {
-      if (every) timer = setTimeout(() => (document.hidden ? askLater() : void ask()), every);
+      timer = setTimeout(() => (document.hidden ? askLater() : void ask()), every ?? POLL_MS);
     };
     void ask();
     return () => {

@@ -8,11 +8,14 @@ export class Viewport {
   private x = 0;
   private y = 0;
   private scale = 1;
+  /** The size that was last fitted, until the view is moved. */
+  private fitted?: [width: number, height: number];
 
   constructor(
     private readonly frame: HTMLElement,
     private readonly content: HTMLElement,
   ) {
+    new ResizeObserver(() => this.fitted && this.fit(...this.fitted)).observe(frame);
     frame.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     frame.addEventListener("keydown", (event) => this.onKey(event));
     frame.addEventListener("pointerdown", (event) => {
@@ -25,8 +28,10 @@ export class Viewport {
 
   fit(width: number, height: number): void {
     const { clientWidth, clientHeight } = this.frame;
+    if (!clientWidth) return;
     this.scale = Math.min(1.1, (clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
     this.centre({ x: width / 2, y: height / 2 });
+    this.fitted = [width, height];
   }
 
   /** Brings the node at `corner` into view, large enough to read. */
@@ -59,6 +64,7 @@ export class Viewport {
   }
 
   private pan(right: number, down: number): void {
+    this.fitted = undefined;
     this.x += right;
     this.y += down;
     this.content.style.transform = `translate(${this.x}px, ${this.y}px) scale(${this.scale})`;

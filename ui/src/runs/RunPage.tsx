@@ -1,4 +1,4 @@
-import { RotateCw, Square } from "lucide-preact";
+import { RotateCw, Ban } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { api, path } from "../data/api";
@@ -49,7 +49,7 @@ export function RunPage({ id, query }: { id: string; query: URLSearchParams }): 
       <PageHeader title={id} parent={["Runs", href(["runs"])]} badge={<Status status={run.status} />}>
         {isUnderWay(run) ? (
           <ActionButton key="cancel" action={() => api(path`runs/${id}/cancel`, {})}>
-            <Square /> Cancel
+            <Ban /> Cancel
           </ActionButton>
         ) : (
           <ActionButton key="retry" action={() => startRun(path`runs/${id}/retry`)}>

@@ -13,7 +13,7 @@ export function StepDetail({ step }: { step: Step }): VNode {
       <header class="actions">
         <h2>{step.name}</h2>
         <Status status={step.status} />
-        <span class="muted">{step.reason && sentence(step.reason)}</span>
+        <span class="muted">{!step.error && step.reason && sentence(step.reason)}</span>
         <a href={href(["pipeline"], { node: step.name })}>In the graph</a>
         {!!quarantined && (
           <a href={href(["tables", step.name, "quarantine"])}>{plural(quarantined, "row")} quarantined</a>

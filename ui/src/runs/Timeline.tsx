@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import { plural, sentence } from "../data/format";
 import { isUnderWay, type Run, type Step } from "../data/runTypes";
 import { formatDuration } from "../data/time";
@@ -8,6 +9,8 @@ import { useNow } from "../widgets/Time";
 
 export function Timeline({ run, steps, selected }: { run: Run; steps: Step[]; selected?: string }): VNode {
   const now = useNow(isUnderWay(run) ? 500 : 60_000);
+  const box = useRef<HTMLElement>(null);
+  useEffect(() => void box.current?.querySelector('[aria-pressed="true"]')?.scrollIntoView({ block: "nearest" }), [selected]);
   const origin = Date.parse(run.started);
   const span = ({ started, seconds, status }: Step): [start: number, length: number] => {
     const start = started ? Date.parse(started) : origin;
@@ -19,7 +22,7 @@ export function Timeline({ run, steps, selected }: { run: Run; steps: Step[]; se
   const total = steps.map(span).reduce((most, [start, length]) => Math.max(most, start + length), 0.001);
   const percent = (seconds: number): string => `${(seconds / total) * 100}%`;
   return (
-    <section class="card timeline" aria-label="Timeline">
+    <section ref={box} class="card timeline" aria-label="Timeline">
       <header>
         <span>Action</span>
         <span>Status</span>

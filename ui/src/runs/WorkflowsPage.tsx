@@ -1,4 +1,4 @@
-import { Play, Square } from "lucide-preact";
+import { Play, Ban } from "lucide-preact";
 import type { VNode } from "preact";
 import { api, path } from "../data/api";
 import { plural, sentence } from "../data/format";
@@ -74,7 +74,7 @@ function WorkflowCard({ workflow }: { workflow: Workflow }): VNode {
         </a>
         {status !== "idle" && (
           <ActionButton action={() => api(path`workflows/${name}/cancel`, {})}>
-            <Square /> Cancel
+            <Ban /> Cancel
           </ActionButton>
         )}
         {status !== "running" && (

@@ -37,7 +37,7 @@ function Workspace(): VNode {
   const status = useApi<ServerStatus>("status", { every: POLL_MS });
   const dashboards =
     useApi<{ dashboards: DashboardSummary[] }>("dashboards", { every: 2 * POLL_MS }).data?.dashboards ?? [];
-  useEffect(() => main.current?.scrollTo(0, 0), [route.parts[0], route.parts[1]]);
+  useEffect(() => void main.current?.scrollTo(0, 0), [route.parts[0], route.parts[1]]);
   return (
     <div class="app">
       <button class="skip" onClick={() => main.current?.focus()}>

@@ -44,7 +44,7 @@ export function ChecksTab({ table }: { table: Table }): VNode {
   const latest = checks.filter((check) => check === checks.find(({ name }) => name === check.name));
   return (
     <div class="card checks">
-      {latest.map((check) => (
+      {latest.toSorted((a, b) => a.name.localeCompare(b.name)).map((check) => (
         <details key={check.name} class="check" open={check.status === "failed"}>
           <summary>
             <strong>{check.name}</strong>

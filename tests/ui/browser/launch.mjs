@@ -1,7 +1,7 @@
 // Debian's Chromium, through the playwright-core that ui/ has installed.
 import { createRequire } from "node:module";
 
-const { chromium } = createRequire(new URL("../../ui/", import.meta.url))("playwright-core");
+const { chromium } = createRequire(new URL("../../../ui/", import.meta.url))("playwright-core");
 
 /** It can reach nothing but loopback. */
 export function launch() {

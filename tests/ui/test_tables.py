@@ -1,0 +1,66 @@
+"""What the page is told of tables."""
+
+import json
+
+import pytest
+
+from support.page import BIG
+from support.server import Server
+
+
+@pytest.fixture(scope="module")
+def server(shop):
+    odd = """SELECT v AS "a ""b", 7 AS n, NULL::DATE AS bin, [1] AS low, v > 0 AS v
+             FROM unnest([-1e308, 1e308, 'nan', 'inf']::DOUBLE[]) t(v)"""
+    shop.model("odd", odd)
+    shop.model("large", "SELECT range AS n FROM range(3000000)")
+    shop.model("cities", 'SELECT DISTINCT city FROM ${ref("sales")}', type="view")
+    shop.run()
+    with Server(shop) as running:
+        yield running
+
+
+def profile(server, table):
+    result = server.get(f"/api/tables/{table}/profile")
+    names = [column["name"] for column in result["columns"]]
+    return {row[0]: dict(zip(names, row, strict=True)) for row in result["rows"]}
+
+
+def test_a_table_is_described(server):
+    table = server.get("/api/tables/silver.sales")
+    assert (table["description"], table["rows"], table["quarantined"]) == ("What was sold", 4, 1)
+    assert {c["name"]: c["description"] for c in table["columns"]}["city"] == "Where it was sold"
+    listed = {t["name"]: t["type"] for t in server.get("/api/tables")["tables"]}
+    assert listed["silver.sales"] == "table" and listed["silver.cities"] == "view"
+    assert len(server.get("/api/tables/silver.sales/preview")["rows"]) == 4
+    assert server.get("/api/tables/silver.large/preview")["truncated"]
+    server.get("/api/tables/silver.nothing", 404)
+
+
+def test_columns_are_profiled(server):
+    columns = profile(server, "silver.sales")
+    assert (columns["id"]["max"], columns["note"]["present"]) == (str(BIG), "3")
+    assert (columns["city"]["distinct"], json.loads(columns["city"]["bars"])[0]) == ("3", ["Oslo", 2])
+    assert json.loads(columns["amount"]["bars"]) == [[0, 2], [2, 1], [23, 1]]
+    assert float(columns["amount"]["mean"]) == pytest.approx(277.775)
+
+
+def test_awkward_columns_views_and_large_tables_are_profiled(server):
+    odd = profile(server, "silver.odd")
+    assert json.loads(odd['a "b']["bars"]) == [[0, 1], [23, 1]]
+    assert json.loads(odd["n"]["bars"]) == [[0, 4]] and odd["bin"]["present"] == "0"
+    assert profile(server, "silver.cities")["city"]["distinct"] == "3"
+    large = profile(server, "silver.large")["n"]
+    assert large["max"] == "2999999"
+    assert 500_000 < sum(count for _, count in json.loads(large["bars"])) < 1_500_000
+
+
+def test_quarantined_rows_come_with_their_rules(server):
+    held = server.get("/api/tables/silver.sales/quarantine")
+    assert held["rules"] == [["paid", "1"]] and held["rows"][0][:2] == ['["paid"]', "5"]
+    assert server.get("/api/tables/silver.sales/quarantine?rule=other")["rows"] == []
+
+
+def test_versions_name_their_run(server):
+    (version,) = server.get("/api/tables/bronze.orders/versions")["versions"]
+    assert (version["version"], version["rows_added"], version["run"]) == (0, 5, server.runs()[0]["run"])
