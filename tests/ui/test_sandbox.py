@@ -4,6 +4,7 @@ import deltalake
 import pyarrow as pa
 import pytest
 
+from support import s3
 from support.page import BIG, MARKUP
 from support.server import Server, StandIn
 
@@ -44,7 +45,7 @@ def test_values_keep_every_digit(server):
            'nan'::DOUBLE, 'a' || chr(0) || 'b', [max(id)], min(city) FROM silver.sales; -- done""",
     )
     exact = [str(BIG), "1111.10", "12345678901234567890123.000000001", "0.30000000000000004"]
-    assert result["rows"] == [[*exact, None, "nan", "a\0b", f"[{BIG}]", MARKUP]]
+    assert result["rows"] == [[*exact, None, "NaN", "a\0b", f"[{BIG}]", MARKUP]]
     assert result["columns"][1] == {"name": "sum(amount)", "type": "DECIMAL(38,2)", "kind": "number"}
 
 
@@ -116,7 +117,7 @@ def test_no_request_is_made(server):
     "sql, cause",
     [
         ("SELECT current_setting('s3_secret_access_key')", "current_setting"),
-        ("SELECT 'SALT'.getenv()", "getenv"),
+        ("SELECT getenv('SALT')", "getenv"),
         ("FROM duckdb_secrets()", "duckdb_secrets"),
         ("FROM enable_logging()", "enable_logging"),
         ("WITH duckdb_views AS (FROM duckdb_views) FROM duckdb_views", "duckdb_views"),
@@ -172,3 +173,17 @@ def test_a_checkpointed_table_of_another_writer_is_read_and_pruned(project):
     with Server(project) as server:
         assert server.post("/api/dashboards/d/tiles/0", {"filters": {"part": "b"}}, 200)["rows"] == [["98"]]
         server.post("/api/dashboards/d/tiles/0", {}, 400)
+
+
+@pytest.mark.service
+def test_a_lake_on_s3_is_confined_too(project, tmp_path):
+    with s3.minio(tmp_path / "minio") as port:
+        bucket = s3.Bucket(port)
+        project.write("tarn.yaml", {"lake": f"{bucket.url}/lake"})
+        project.model("t", "SELECT 'a b' AS part, 7 AS n", tarn={"partitionBy": ["part"]})
+        project.run(env=bucket.env())
+        log = f"{bucket.url}/lake/silver/t/_delta_log/{0:020}.json"
+        with Server(project, env=bucket.env()) as server:
+            assert ask(server, "FROM silver.t")["rows"] == [["a b", "7"]]
+            past_the_first_wall = f'WITH "{log}" AS (FROM "{log}") FROM silver.t, "{log}"'
+            assert "disabled by configuration" in refusal(server, past_the_first_wall)["message"]

@@ -55,13 +55,17 @@ export function Chart({ option, label, height, dense, onPick }: Props): VNode {
     };
   }, [dense]);
   useLayoutEffect(() => {
-    chart.current?.setOption({ ...option, legend: { ...(option.legend as Part), selected: shown.current } }, { notMerge: true });
+    chart.current?.setOption(
+      { ...option, legend: { ...(option.legend as Part), selected: shown.current } },
+      { notMerge: true },
+    );
   }, [option, dense]);
 
   return (
     <div
       class={onPick ? "chart pickable" : "chart"}
-      onWheelCapture={scrollUnlessZooming} role="img"
+      onWheelCapture={scrollUnlessZooming}
+      role="img"
       aria-label={label}
       style={{ minHeight: `${height}px` }}
     >

@@ -5,7 +5,10 @@ const TOKEN_KEY = "tarn.token";
 /** Fired on the window when the server does not accept the token. */
 export const REFUSED = "tarn:refused";
 
-export const UNREACHABLE: Problem = { message: "could not reach the server", hint: "Is tarn serve still running?" };
+export const UNREACHABLE: Problem = {
+  message: "could not reach the server",
+  hint: "Is tarn serve still running?",
+};
 
 export const hasToken = (): boolean => localStorage.getItem(TOKEN_KEY) !== null;
 

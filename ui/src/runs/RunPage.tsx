@@ -7,7 +7,7 @@ import { formatDuration, formatTime } from "../data/time";
 import { useApi } from "../data/useApi";
 import { href } from "../shell/router";
 import { ActionButton } from "../widgets/ActionButton";
-import { Pending, ProblemBox } from "../widgets/Notices";
+import { Empty, Pending, ProblemBox } from "../widgets/Notices";
 import { Facts, PageHeader } from "../widgets/Page";
 import { Status } from "../widgets/Status";
 import { Log } from "./Log";
@@ -16,15 +16,19 @@ import { startRun } from "./start";
 import { StepDetail } from "./StepDetail";
 import { Timeline } from "./Timeline";
 
-function Logs({ run, step }: { run: string; step?: Step }): VNode {
-  const [own, setOwn] = useState(false);
-  const route = own && step ? path`runs/${run}/log?action=${step.name}&` : path`runs/${run}/log?`;
+/** A run started in a terminal wrote its own output there, and left only each action's log. */
+function Logs({ run: { run, trigger }, step }: { run: Run; step?: Step }): VNode {
+  const [wantsOwn, setOwn] = useState(false);
+  const hasOutput = trigger !== "cli";
+  if (!step && !hasOutput) return <Empty title="Choose an action to see its checks and its log" />;
+  const own = step && (wantsOwn || !hasOutput);
+  const route = own ? path`runs/${run}/log?action=${step.name}&` : path`runs/${run}/log?`;
   return (
     <>
       <div class="actions">
         <h2>Log</h2>
-        {step && (
-          <select aria-label="Which log" value={String(own)} onChange={() => setOwn(!own)}>
+        {step && hasOutput && (
+          <select aria-label="Which log" value={String(wantsOwn)} onChange={() => setOwn(!wantsOwn)}>
             <option value="false">The whole run</option>
             <option value="true">{step.name}</option>
           </select>
@@ -71,7 +75,7 @@ export function RunPage({ id, query }: { id: string; query: URLSearchParams }): 
       {run.message && !run.failed && <ProblemBox problem={{ message: run.message }} />}
       {run.actions.length > 0 && <Timeline run={run} steps={run.actions} selected={step?.name} />}
       {step && <StepDetail key={step.name} step={step} />}
-      <Logs run={id} step={step} />
+      <Logs run={run} step={step} />
     </>
   );
 }

@@ -10,7 +10,10 @@ import { useNow } from "../widgets/Time";
 export function Timeline({ run, steps, selected }: { run: Run; steps: Step[]; selected?: string }): VNode {
   const now = useNow(isUnderWay(run) ? 500 : 60_000);
   const box = useRef<HTMLElement>(null);
-  useEffect(() => void box.current?.querySelector('[aria-pressed="true"]')?.scrollIntoView({ block: "nearest" }), [selected]);
+  useEffect(
+    () => void box.current?.querySelector('[aria-pressed="true"]')?.scrollIntoView({ block: "nearest" }),
+    [selected],
+  );
   const origin = Date.parse(run.started);
   const span = ({ started, seconds, status }: Step): [start: number, length: number] => {
     const start = started ? Date.parse(started) : origin;

@@ -1,5 +1,5 @@
-import { acceptCompletion, autocompletion, closeBrackets } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { acceptCompletion, autocompletion, closeBrackets, startCompletion } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap, undoDepth } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { Compartment } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder } from "@codemirror/view";
@@ -62,10 +62,12 @@ export function Editor(props: Props): VNode {
     made.focus();
     return () => made.destroy();
   }, []);
-  useLayoutEffect(
-    () => view.current?.dispatch({ effects: language.reconfigure(sqlSupport(props.tables ?? [])) }),
-    [props.tables],
-  );
+  useLayoutEffect(() => {
+    const editor = view.current;
+    editor?.dispatch({ effects: language.reconfigure(sqlSupport(props.tables ?? [])) });
+    // Typing may have begun before the tables were known.
+    if (editor?.hasFocus && undoDepth(editor.state)) startCompletion(editor);
+  }, [props.tables]);
 
   return <div ref={host} class="card editor" />;
 }

@@ -44,20 +44,22 @@ export function ChecksTab({ table }: { table: Table }): VNode {
   const latest = checks.filter((check) => check === checks.find(({ name }) => name === check.name));
   return (
     <div class="card checks">
-      {latest.toSorted((a, b) => a.name.localeCompare(b.name)).map((check) => (
-        <details key={check.name} class="check" open={check.status === "failed"}>
-          <summary>
-            <strong>{check.name}</strong>
-            <span class="muted">{findingOf(check)}</span>
-            <History
-              results={checks.filter(({ name }) => name === check.name).slice(0, MOST_RESULTS)}
-              table={table.name}
-            />
-            <Status status={check.status} />
-          </summary>
-          <CheckDetail check={check} />
-        </details>
-      ))}
+      {latest
+        .toSorted((a, b) => a.name.localeCompare(b.name))
+        .map((check) => (
+          <details key={check.name} class="check" open={check.status === "failed"}>
+            <summary>
+              <strong>{check.name}</strong>
+              <span class="muted">{findingOf(check)}</span>
+              <History
+                results={checks.filter(({ name }) => name === check.name).slice(0, MOST_RESULTS)}
+                table={table.name}
+              />
+              <Status status={check.status} />
+            </summary>
+            <CheckDetail check={check} />
+          </details>
+        ))}
     </div>
   );
 }
