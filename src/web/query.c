@@ -15,7 +15,8 @@ typedef struct {
 static bool read_limits(QueryLimits *limits, Err *err) {
     enum { LEAST_MEMORY = 300000000 };
     const char *time = os_env("TARN_QUERY_TIMEOUT"), *memory = os_env("TARN_QUERY_MEMORY");
-    *limits = (QueryLimits){QUERY_SECONDS * INT64_C(1000), MIN(QUERY_MEMORY, os_memory() / QUERY_MOST_AT_ONCE)};
+    *limits = (QueryLimits){QUERY_SECONDS * INT64_C(1000),
+                            MIN(QUERY_MEMORY, os_memory() / QUERY_MOST_AT_ONCE)};
     if (time && (!str_to_duration(time, &limits->millis) || !limits->millis))
         return fail(err, ERR_USAGE, "TARN_QUERY_TIMEOUT is not a time such as 30s");
     if (memory && (!str_to_size(memory, &limits->memory) || limits->memory < LEAST_MEMORY))
@@ -89,7 +90,7 @@ bool query_run(Arena *a, const Project *project, const Query *query, json_t **ou
 
     ProcessResult child;
     TRY(run_child(a, &(ProcessSpec){{argv, COUNT(argv)}, .timeout_ms = limits.millis}, &child,
-                    err));
+                  err));
     if (child.timed_out) return too_slow(limits, err);
     if (child.status == WATCHDOG_STATUS) return too_large(a, limits, err);
     if (child.status) {

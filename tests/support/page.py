@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 
-MARKUP = "</script><img src=x onerror=\"window.ran=1\">'{a|b}"
+MARKUP = '</script><img src=x onerror="window.ran=1">\'{a|b}'
 FORMULA = "=1+2"
 BIG = 9007199254740993
 

@@ -61,7 +61,9 @@ def test_pipeline_runs_and_workflows(project):
     project.model("cheap", 'SELECT * FROM ${ref("sales")}', tarn={"checks": [small]})
     project.model("after", 'SELECT * FROM ${ref("cheap")}')
     project.run(status=1)
-    project.write("workflows/nightly.yaml", "on: [{cron: '0 3 * * *'}, {event: go}]\nwaitFor: {sql: SELECT 1 > 2}")
+    project.write(
+        "workflows/nightly.yaml", "on: [{cron: '0 3 * * *'}, {event: go}]\nwaitFor: {sql: SELECT 1 > 2}"
+    )
     drive(project, "pipeline")
 
 

@@ -132,7 +132,9 @@ def test_a_failed_tile_leaves_the_others_and_no_secret(project):
 
 
 def test_plain_names_mean_the_environments_tables(project):
-    project.write("tarn.yaml", "defaultEnv: dev\nenvironments: {dev: {schemaSuffix: dev, defer: prod}, prod: {}}")
+    project.write(
+        "tarn.yaml", "defaultEnv: dev\nenvironments: {dev: {schemaSuffix: dev, defer: prod}, prod: {}}"
+    )
     project.model("a", "SELECT 1 AS n")
     project.model("b", "SELECT 10 AS n")
     project.run("--env", "prod")

@@ -54,7 +54,10 @@ def test_values_keep_every_digit(server):
     [
         ("SELECT count(*) FROM silver.cities", "3"),
         ("FROM SILVER.Sales SELECT count(*) WHERE day = DATE '2024-01-02'", "1"),
-        ("WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 4) SELECT max(n) FROM T", "4"),
+        (
+            "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 4) SELECT max(n) FROM T",
+            "4",
+        ),
         ("SELECT sum(n) FROM range(3) a(m), unnest([1, 2]) b(n)", "9"),
         ("DESCRIBE silver.sales", "id"),
         ("SUMMARIZE silver.sales", "id"),

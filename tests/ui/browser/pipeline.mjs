@@ -43,6 +43,10 @@ pageTest(
 );
 
 pageTest("a run is followed live, and can be cancelled", "pipeline", async (page) => {
+  writeFileSync(
+    `${PROJECT}/definitions/brief.sqlx`,
+    'config { type: "table", schema: "silver" } SELECT 1 AS n',
+  );
   const endless = "SELECT sum(hash(range)) AS n FROM range(1000000000000)";
   writeFileSync(
     `${PROJECT}/definitions/endless.sqlx`,
@@ -51,7 +55,7 @@ pageTest("a run is followed live, and can be cancelled", "pipeline", async (page
   await node(page, "silver.endless").waitFor();
   await press(page, "Run all");
   await see(region(page, "Timeline").getByRole("button", { name: /silver.endless/ }), "Running");
-  await see(page.getByRole("log"), /\d+ actions|Running/);
+  await see(page.getByRole("log"), "Built silver.brief");
   await press(page, "Cancel");
   await see(heading(page), "Cancelled");
 });
