@@ -54,7 +54,7 @@ static const YamlKey TILE_KEYS[] = {
     {"height", KEY_COUNT, "of the chart, in pixels"},
     {0}};
 
-static const YamlKey DASHBOARD_KEYS[] = {
+const YamlKey DASHBOARD_KEYS[] = {
     {"title", KEY_TEXT, "the heading"},
     {"description", KEY_TEXT, "a line under the heading"},
     {"staleAfter", KEY_DURATION, "the age at which a tile's data is marked as old"},

@@ -41,3 +41,6 @@ MUST_USE bool dashboards_load(Arena *a, const Project *project, Dashboards *out,
 /* The tables that its SQL names, as written there, each once. */
 TableNames dashboard_tables(Arena *a, const Dashboard *d);
 const DashboardFilter *dashboard_filter(const Dashboard *d, const char *name);
+
+/* The keys of a file in dashboards/. */
+extern const YamlKey DASHBOARD_KEYS[];
