@@ -158,9 +158,9 @@ static bool settle_header(Arena *a, StreamLayout *layout, Records records, Err *
     CsvLayout found;
     size_t header_bytes;
     TRY(csv_find_layout(a, padded(&sample), &options, NULL, &found, &header_bytes, err));
-    if (found.title_lines) {
+    if (found.title_lines || str_starts(sample.data, "sep=")) {
         err_set(err, ERR_INPUT, "the first line is neither a header nor a row");
-        err_hint(err, "Set skip to pass over the first lines of each sender.");
+        err_hint(err, "Set skip to pass over the first lines of later senders.");
         return false;
     }
     bool all_stated = options.columns.len == found.width;

@@ -89,6 +89,17 @@ def test_a_csv_header_that_comes_alone_does_not_decide_the_types(project):
     assert project.rows("bronze.events", "id", "name") == [(1, "a")]
 
 
+@pytest.mark.parametrize("title", ["sep=;", "Daily report"])
+def test_a_title_is_never_taken_for_the_header(project, title):
+    source(project, format="csv")
+    data = f"{title}\nid;name\n1;a\n2;b\n"
+    assert "skip" in feed(project, data, status=1)
+    feed(project, "", "--quarantine-blocked")
+    source(project, format="csv", skip=1)
+    feed(project, data)
+    assert project.rows("bronze.events", "id", "name") == [(1, "a"), (2, "b")]
+
+
 def test_csv_with_no_header_is_named_by_columns(project):
     source(project, format="csv", columns={"name": "VARCHAR", "city": "VARCHAR"}, encoding="latin1")
     feed(project, "ann,Köln\nbo,Oslo\n".encode("latin1"))
