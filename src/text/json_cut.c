@@ -46,7 +46,10 @@ bool json_is_lines(Bytes head, bool in_stream) {
     size_t next, len = line_len((Bytes){first, (size_t)(end - first)}, &next);
     const char *close = value_end(first, first + len);
     if (close) return after_space(close) >= first + len;
-    return first[next] == '{' || !first[next]; /* only the first record is broken */
+    if (first[next] != '{') return !first[next];
+    /* Only the first record is broken, unless the next line's is an item of an array in it. */
+    close = value_end(first + next, end);
+    return !close || (*after_space(close) != ',' && *after_space(close) != ']');
 }
 
 size_t json_cut(JsonCut *cut, Arena *a, Bytes text, bool is_all, Extents *out) {

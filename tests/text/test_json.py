@@ -131,3 +131,12 @@ def test_a_bad_record_blocks_or_is_put_aside(folder, record):
 
 def test_an_array_that_is_cut_off(folder):
     assert "truncated" in refusal(folder, {"in.json": '[{"id": 1},\n{"id": 2}'}, "--bad-rows", "quarantine")
+
+
+@pytest.mark.parametrize(
+    "start", ['{"features": [{"id": 1},\n{"id": 2},\n', '{"features": [{"id": 1}, {"id": 2},\n']
+)
+def test_one_object_with_an_item_a_line(folder, start):
+    """As GeoJSON feeds are written."""
+    table = read(folder, {"in.json": start + '{"id": 3}\n]}\n'})
+    assert table.to_pylist() == [{"features": [{"id": 1}, {"id": 2}, {"id": 3}]}]
