@@ -28,6 +28,8 @@ static bool fail_syntax(Reader *r) {
     err_set(r->err, ERR_USAGE, "not valid YAML: %s", problem ? problem->msg : "it ends too soon");
     err_hint(r->err, "Indent with spaces, and put quotes around a value that holds \": \" or "
                      "starts with a symbol, or that holds ${...} inside [ ] or { }.");
+    if (problem && strstr(problem->msg, "escape"))
+        err_hint(r->err, "Put a value that has backslashes in single quotes, or in none.");
     return err_at(r->err, r->file, r->line);
 }
 

@@ -237,6 +237,9 @@ static bool refuse_no_files(const Step *step, const SourcePlan *plan, Err *err) 
         is_first
             ? "Paths are relative to the project. Hidden, .tmp and .part files are passed over."
             : "The table keeps its rows. To remove it, use `tarn drop`.");
+    EACH (path, plan->unmatched)
+        if (**path && str_starts(*path + 1, ":/"))
+            err_hint(err, "Drive letters are Windows' own. Under WSL, C:\\data is /mnt/c/data.");
     return err_at(err, step->action->file, 0);
 }
 
