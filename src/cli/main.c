@@ -1,4 +1,5 @@
 /* Finds the command, parses its options, runs it and turns its outcome into an exit status. */
+#include "base/certificates.h"
 #include "base/fs.h"
 #include "base/os.h"
 #include "cli/command.h"
@@ -101,6 +102,7 @@ static bool dispatch(Arena *a, int argc, char **argv, Err *err) {
 }
 
 int main(int argc, char **argv) {
+    certificates_use_system();
     os_init();
     Arena *a = arena_new();
     Err err = {0};
