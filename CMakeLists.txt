@@ -54,4 +54,4 @@ foreach(folder_build IN LISTS folder_builds)
   include(${folder_build})
 endforeach()
 
-install(TARGETS tarn)
+include(cmake/install.cmake)

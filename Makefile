@@ -1,13 +1,14 @@
 # The ways in. CMake does the building; this file fetches what it needs and runs the rest.
 DEPS := $(CURDIR)/.deps
 BUILD ?= build
+PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?= -n 2
 CMAKE := PATH="$(DEPS)/c/bin:$$PATH" cmake
 TOOLS := PATH="$(DEPS)/test/bin:$$PATH"
 PYTEST := $(TOOLS) TARN_BUILD=$(BUILD) pytest -q $(PYTEST_FLAGS)
 
-.PHONY: all configure test-programs tools demo test test-all test-sanitized lint format bench clean
+.PHONY: all configure test-programs tools demo install package test test-all test-sanitized lint format bench clean
 
 all: configure
 	@$(CMAKE) --build $(BUILD)
@@ -29,6 +30,13 @@ test-programs: configure tools
 
 demo: all
 	@scripts/demo $(BUILD)
+
+# Some shells leave the ~ in PREFIX=~/.local as it is.
+install: all
+	@$(CMAKE) --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))" >/dev/null
+
+package: all
+	@$(CMAKE) --build $(BUILD) --target archive
 
 test: test-programs
 	$(PYTEST) -m "not service"

@@ -1,0 +1,140 @@
+"""What `make install`, `make package` and the container give, with no checkout in reach."""
+
+import contextlib
+import csv
+import functools
+import json
+import os
+import re
+import shutil
+import ssl
+import subprocess
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pyarrow.parquet as pq
+import pytest
+
+from support import BUILD, ROOT
+from support.clean_root import CleanRoot
+from support.s3 import free_port
+from support.server import Server
+
+pytestmark = pytest.mark.service
+
+
+@pytest.fixture(scope="module")
+def prefix(make, tmp_path_factory):
+    """Installed as the Dockerfile does it."""
+    staged = tmp_path_factory.mktemp("staged")
+    make("install", f"DESTDIR={staged}", "PREFIX=/opt/tarn")
+    yield staged / "opt/tarn"
+    shutil.rmtree(staged)
+
+
+@pytest.fixture
+def image(prefix, tmp_path):
+    root = CleanRoot(tmp_path / "root", "/opt/tarn/bin/tarn")
+    shutil.copytree(prefix, root.inside("/opt/tarn"), copy_function=os.link)
+    yield root
+    shutil.rmtree(root.inside("/opt"))
+
+
+def runs_the_example(root):
+    root.tarn("init", "--example", "taxi")
+    assert root.run() == {"bronze.trips": "built", "silver.trips": "built", "gold.daily": "built"}
+    assert root.path("gold.daily").stat().st_uid != 0
+    raw = sum(pq.read_metadata(file).num_rows for file in root.folder.glob("data/raw/*"))
+    assert root.query("SELECT count(*) FROM bronze.trips") == [(raw,)]
+    assert root.query("SELECT hour(timezone('Asia/Tokyo', TIMESTAMPTZ '2024-01-02 00:00:00Z'))") == [(9,)]
+    with Server(root) as server:
+        assert "<script" in server.request("GET", "/").text
+        assert server.finished(server.post("/api/runs", {})["run"])["status"] == "succeeded"
+
+
+def test_install(image):
+    runs_the_example(image)
+
+
+def test_the_archive_runs_wherever_it_is_unpacked(make, tmp_path):
+    make("package")
+    root = CleanRoot(tmp_path / "root", "/my tools/é/bin/tarn")
+    place = root.inside("/my tools/é")
+    place.mkdir(parents=True)
+    archive = max(BUILD.glob("tarn-*.tar.gz"), key=lambda file: file.stat().st_mtime)
+    subprocess.run(["tar", "-xzf", archive, "-C", place, "--strip-components=1"], check=True)
+    runs_the_example(root)
+    shutil.rmtree(place)
+
+
+@contextlib.contextmanager
+def https_server(folder, certificate):
+    key = certificate.with_suffix(".key")
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split()
+    subprocess.run([ROOT / ".deps/c/bin/openssl", *request, "-keyout", key, "-out", certificate], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    ) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"https://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_https_and_s3_trust_the_systems_authorities(image, folder, tmp_path):
+    folder.write("bucket/a.csv", "id\n7\n")
+    bundle = image.inside("/etc/ssl/certs/ca-certificates.crt")
+    bundle.parent.mkdir(parents=True)
+    shutil.copy(ROOT / ".deps/c/ssl/cacert.pem", bundle)
+    with https_server(folder.folder, tmp_path / "authority.pem") as url:
+        s3 = {"AWS_ENDPOINT_URL": url, "AWS_MAX_ATTEMPTS": "1"}
+        commands = [
+            ["convert", f"{url}/bucket/a.csv", "-o", "-"],
+            ["convert", "s3://bucket/a.csv", "-o", "-"],
+            ["query", "--format", "csv", "FROM 's3://bucket/a.csv'"],
+        ]
+        for command in commands:
+            assert re.search("SSL|certificate", image.tarn(*command, env=s3, status=1).stderr)
+        shutil.copy(tmp_path / "authority.pem", bundle)
+        for command in commands:
+            assert image.tarn(*command, env=s3).stdout == "id\n7\n"
+
+
+def test_no_library_looks_in_the_folder_that_it_came_from(prefix):
+    origin = bytes((ROOT / ".deps/c").resolve())
+    assert not [file for file in prefix.rglob("*") if file.is_file() and origin in file.read_bytes()]
+
+
+def test_every_library_has_its_licence(prefix):
+    folder = prefix / "share/doc/tarn/licenses"
+    with (folder / "index.tsv").open() as index:
+        shipped = list(csv.DictReader(index, delimiter="\t"))
+    assert {"libduckdb", "quickjs", "@dataform/core", "echarts"} < {row["package"] for row in shipped}
+    without_text = [row["package"] for row in shipped if not list((folder / row["package"]).glob("*"))]
+    assert without_text == ["libsqlite"]  # public domain
+    notices = (ROOT / "THIRD_PARTY.md").read_text().lower()
+    libraries = [row["package"] for row in shipped if not row["source"].startswith("npm")]
+    assert [name for name in libraries if name not in notices] == []
+
+
+def test_the_commands_of_the_compose_file(image, tools):
+    packaging = ROOT / "packaging"
+    compose = [tools / "docker-compose", "--env-file", ".env.example", "--profile", "serve", "config"]
+    port = str(free_port())
+    text = subprocess.check_output([*compose, "--format", "json"], cwd=packaging, env={"TARN_PORT": port})
+    services = json.loads(text)["services"]
+    assert [mapping["host_ip"] for s in services.values() for mapping in s.get("ports", [])] == ["127.0.0.1"]
+
+    for name in ("config/readings.yml", "data/readings.csv", "plugins/tidy_models.sql"):
+        image.write(name, (ROOT / "examples/converter" / name).read_bytes())
+    (image.folder / "data").chmod(0o777)
+    image.tarn(*services["convert"]["command"])
+    assert (image.folder / "data/readings.parquet.7z").exists()
+
+    image.write("tarn.yaml", "")
+    _, *options = services["serve"]["command"]
+    with Server(image, *options) as server:
+        assert server.url == f"http://127.0.0.1:{port}"
+        assert server.get("/api/status")["error"] is None
