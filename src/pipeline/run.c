@@ -35,6 +35,22 @@ struct Runner {
 
 const char *run_new_id(Arena *a) { return journal_new_id(a); }
 
+/* A stream with no batch yet, which `action` reads directly or through models that wait for it. */
+static bool find_awaited(Step *step, const Action *action, bool *seen, const Action **out,
+                         Err *err) {
+    EACH (item, action->deps) {
+        const Action *dep = *item;
+        LakeEntry entry;
+        if (*out || seen[dep->index] || dep->kind == ACTION_DECLARATION) continue;
+        seen[dep->index] = true;
+        TRY(lake_resolve(step->lake, dep->name, &entry, err));
+        if (lake_entry_exists(&entry) || entry.note) continue;
+        if (dep->source && dep->source->is_stream) *out = dep;
+        TRY(find_awaited(step, dep, seen, out, err));
+    }
+    return true;
+}
+
 static bool build_usual(Step *step, Err *err) {
     static const Builder builders[] = {
         [ACTION_SOURCE] = source_build,       [ACTION_TABLE] = table_build,
@@ -44,6 +60,15 @@ static bool build_usual(Step *step, Err *err) {
     if (action->source && action->source->is_stream) {
         step->report->reason = "it is a stream, which \"tarn stream\" loads";
         return step_settle(step, err);
+    }
+    const Action *awaited = NULL;
+    bool *seen = NEW_ARRAY(step->arena, bool, step->project->actions.len);
+    TRY(step->table->version >= 0 || step->note || find_awaited(step, action, seen, &awaited, err));
+    if (awaited) {
+        step->report->reason = "a stream that it reads has had no batch";
+        step_note(step, "it waits for the first batch of %s, which \"tarn stream\" loads",
+                  awaited->label);
+        return true;
     }
     return builders[action->kind](step, err) && step_settle(step, err);
 }
