@@ -23,4 +23,5 @@ def test_of_two_owners_the_slower_stops_and_its_spool_is_recovered(tmp_path):
             slower.finish(1)
             assert "another process" in slower.said
         assert "recovered 1 line" in feed(there, "", env=bucket.env())
-        assert sorted(bucket.delta("lake/bronze/events").to_pyarrow_table()["line"].to_pylist()) == list("abc")
+        stored = bucket.delta("lake/bronze/events").to_pyarrow_table()
+        assert sorted(stored["line"].to_pylist()) == ["a", "b", "c"]
