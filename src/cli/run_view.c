@@ -124,10 +124,13 @@ static void tick(void *context, const RunReport *run) {
     EACH (item, run->steps) {
         const StepReport *step = *item;
         if (step->status != STEP_RUNNING || lines.len == MOST_LIVE_LINES) continue;
-        int64_t rows = step->progress;
+        int64_t rows = step->progress, done = step->tasks.done, tasks = step->tasks.all;
+        const char *work = tasks  ? str_fmt(a, "%s of %s", str_count(a, MIN(done, tasks)),
+                                            str_plural(a, tasks, "task"))
+                           : rows ? str_plural(a, rows, "row")
+                                  : "";
         PUSH(a, &lines,
-             str_fmt(a, "%11s %s  %s%s%s", "Building", step->action->label,
-                     rows ? str_plural(a, rows, "row") : "", rows ? "  " : "",
+             str_fmt(a, "%11s %s  %s%s%s", "Building", step->action->label, work, *work ? "  " : "",
                      term_duration(a, (double)(os_now() - step->started) / 1e6)));
     }
     term_live(lines);

@@ -1,7 +1,6 @@
 #include "db/scan.h"
 
-/* DuckDB takes every path as a pattern. */
-static Sql literal_path(Arena *a, const char *url) {
+Sql scan_path(Arena *a, const char *url) {
     if (!strpbrk(url, "*?[")) return sql_fmt(a, "%L", url);
     Buf out = {.arena = a};
     for (; *url; url++) buf_fmt(&out, strchr("*?[", *url) ? "[%c]" : "%c", *url);
@@ -10,7 +9,7 @@ static Sql literal_path(Arena *a, const char *url) {
 
 Sql scan_parquet(Arena *a, const char *url) {
     return sql_fmt(a, "SELECT * FROM read_parquet(%S, hive_partitioning = false)",
-                   literal_path(a, url));
+                   scan_path(a, url));
 }
 
 /* How read_parquet finds a column, and the fields inside it, by name. */
@@ -66,7 +65,7 @@ Sql scan_files(Arena *a, const Relation *whole, DataFiles files, bool with_file_
                      FILE_INDEX_COLUMN));
     if (!r->files.len) return sql_fmt(a, "SELECT %S WHERE false", sql_join(a, columns, ", "));
     EACH (file, r->files)
-        PUSH(a, &paths, literal_path(a, store_url(a, r->store, relation_key(a, r, file))));
+        PUSH(a, &paths, scan_path(a, store_url(a, r->store, relation_key(a, r, file))));
     return sql_fmt(
         a, "SELECT %S FROM read_parquet([%S], hive_partitioning = false, schema = MAP {%S})",
         sql_join(a, columns, ", "), sql_join(a, paths, ","), sql_join(a, stored, ", "));

@@ -9,6 +9,11 @@
 
 typedef struct Session Session;
 
+/* Of the job that a cluster is running; both are 0 between jobs. Any thread may read them. */
+typedef struct {
+    _Atomic int64_t done, all;
+} TaskCount;
+
 /* A condition on each row written. */
 typedef struct {
     const char *name;

@@ -1,6 +1,7 @@
 /* report.h: what a run did, as the terminal, the artifacts and the history all receive it. */
 #pragma once
 
+#include "engine/engine.h"
 #include "project/project.h"
 
 #include <stdatomic.h>
@@ -33,7 +34,8 @@ typedef struct {
     const Action *action;
     StepStatus status;
     const char *reason;       /* why it ran, or did not */
-    _Atomic int64_t progress; /* rows so far; the only field to read while the step runs */
+    _Atomic int64_t progress; /* rows so far; only this and `tasks` are read while the step runs */
+    TaskCount tasks;
     int64_t rows_read, rows_published, rows_quarantined;
     int64_t started; /* microseconds since 1970 */
     double seconds;

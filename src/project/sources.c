@@ -41,7 +41,8 @@ const YamlKey SOURCE_KEYS[] = {
      DUPLICATES},
     {"onSchemaChange", KEY_CHOICE, "what to do when columns differ (default: extend)", DRIFTS},
     {"normalizeNames", KEY_BOOL, "make column names lower case with underscores (default: true)"},
-    {"select", KEY_TEXT, "a SELECT over \"input\", applied to each file or batch"},
+    {"select", KEY_ANY,
+     "a SELECT over \"input\", applied to each file or batch; or one per engine"},
     {"plugins", KEY_ANY, "names in plugins/, as a list or under \"before\" and \"after\"",
      .keys = PLUGIN_KEYS},
     {.keys = READ_OPTION_KEYS},
@@ -138,9 +139,22 @@ static const char *define(Loader *l, const Yaml *map, const Action *action) {
     return definition_text(l->arena, json_keep(l->arena, settings));
 }
 
+static const YamlKey SELECT_KEYS[] = {
+    {"duckdb", KEY_TEXT, "the SELECT in DuckDB's dialect", .required = true},
+    {"spark", KEY_TEXT, "the SELECT in Spark's dialect", .required = true},
+    {0},
+};
+
 static bool read_select(Loader *l, const Yaml *map, Action *action, Err *err) {
     const Yaml *node = yaml_get(map, "select");
     if (!node) return true;
+    if (node->kind == YAML_MAP) {
+        TRY(yaml_check(node, SELECT_KEYS, err));
+        node = yaml_get(node, ENGINE_NAMES[action->engine]);
+    }
+    if (!node || node->kind != YAML_SCALAR)
+        return yaml_fail(yaml_get(map, "select"), err,
+                         "\"select\" must be a text, or a map with one for each engine");
     char *sql = str_trim(l->arena, node->text);
     if (str_ends(sql, ";")) sql[strlen(sql) - 1] = 0;
     action->query = sql_trusted(sql);
@@ -175,7 +189,7 @@ static bool load_source(Loader *l, const char *file, Err *err) {
     action->is_protected = yaml_bool(map, "protected", false);
     action->on_schema_change =
         yaml_choice(map, "onSchemaChange", DRIFTS, 0) ? DRIFT_FAIL : DRIFT_EXTEND;
-    TRY(read_select(l, map, action, err) && table_settings_parse(l, map, action, err));
+    TRY(table_settings_parse(l, map, action, err) && read_select(l, map, action, err));
     s->definition = define(l, map, action);
     return true;
 }
