@@ -1,13 +1,23 @@
 # bronze.trips: every trip as it was delivered, in a folder per day.
 from: data/raw/*_tripdata_*.parquet
 # Yellow files call their times tpep_*, and green ones lpep_*.
-select: |
-  SELECT
-    COLUMNS('^[tl]pep_pickup_datetime$') AS pickup_at,
-    COLUMNS('^[tl]pep_dropoff_datetime$') AS dropoff_at,
-    COLUMNS(name -> name NOT SIMILAR TO '[tl]pep_.*'),
-    CAST(pickup_at AS DATE) AS pickup_date
-  FROM input
+select:
+  duckdb: |
+    SELECT
+      COLUMNS('^[tl]pep_pickup_datetime$') AS pickup_at,
+      COLUMNS('^[tl]pep_dropoff_datetime$') AS dropoff_at,
+      COLUMNS(name -> name NOT SIMILAR TO '[tl]pep_.*'),
+      CAST(pickup_at AS DATE) AS pickup_date
+    FROM input
+  # Spark has no COLUMNS. The join adds, as nulls, the two times that the file lacks.
+  spark: |
+    SELECT
+      coalesce(tpep_pickup_datetime, lpep_pickup_datetime) AS pickup_at,
+      coalesce(tpep_dropoff_datetime, lpep_dropoff_datetime) AS dropoff_at,
+      * EXCEPT (tpep_pickup_datetime, tpep_dropoff_datetime, lpep_pickup_datetime, lpep_dropoff_datetime),
+      CAST(pickup_at AS DATE) AS pickup_date
+    FROM input NATURAL LEFT JOIN VALUES (NULL, NULL, NULL, NULL)
+      AS absent(tpep_pickup_datetime, tpep_dropoff_datetime, lpep_pickup_datetime, lpep_dropoff_datetime)
 partitionBy: [pickup_date]
 maxRecordsPerFile: 1000000
 checks:
