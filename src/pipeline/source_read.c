@@ -131,7 +131,7 @@ static bool apply_plugins(Step *step, Conn *conn, StrList names, const SourceRow
 /* Leaves in `shape` what the `after` plugins take, which must not depend on the bound file. */
 static bool prepare_file(Step *step, Conn *conn, const Naming *naming, FileRows *file, Shape *shape,
                          Err *err) {
-    TRY(name_columns(step, conn, naming, shape, file, err));
+    TRY(step_import(step, shape, err) && name_columns(step, conn, naming, shape, file, err));
     if (step->action->query.text) TRY(apply_select(step, file, err));
     if (!step->action->source->plugins_after.len) return true;
     TRY(duckdb_session_prepare(step->session, file->select, &conn, err));
@@ -178,11 +178,15 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
                  Err *err) {
     Arena *a = step->arena;
     RawFiles files = {0};
+    if (step->action->source->plugins_after.len && step->action->engine != DIALECT_DUCKDB) {
+        err_set(err, ERR_INPUT, "plugins cannot run after a `select` on Spark");
+        err_hint(err, "List them under `before`, or give this source `engine: duckdb`.");
+        return false;
+    }
     EACH (d, deliveries) {
         TRY(raw_fetch(a, lake_db(step->lake), d->file, err));
         PUSH(a, &files, *d->file);
     }
-    /* The inputs' shapes are DuckDB's SQL: the one thing here that another engine must replace. */
     Conn *conn;
     InputSet set;
     ReadOptions read = step->action->source->read;
@@ -219,8 +223,8 @@ static bool write_bad_rows(Arena *a, const Input *input, const char *path, Err *
     return file_write(file, buf_bytes(&lines), err);
 }
 
-/* Only text files have malformed rows, and only DuckDB loads those. They go through a file because
- * a statement with a million literals would take minutes to parse. */
+/* They go through a file because a statement with a million literals would take minutes to parse.
+ */
 bool source_bad_rows(Step *step, const FileRows *file, Shape *out, Err *err) {
     Arena *a = step->arena, *scratch = arena_new();
     const char *folder = "";
@@ -231,15 +235,20 @@ bool source_bad_rows(Step *step, const FileRows *file, Shape *out, Err *err) {
     size_t longest = 0;
     EACH (row, file->input->bad_rows)
         longest = MAX(longest, strlen(row->text) + strlen(row->reason));
-    out->schema = own_columns(step, file->delivery->snapshot_at != 0);
+    out->schema = (Schema){0};
     PUSH(a, &out->schema, (Field){LINE_COLUMN, type_of(TYPE_INT64)});
     PUSH(a, &out->schema, (Field){RAW_COLUMN, type_of(TYPE_TEXT)});
     PUSH(a, &out->schema, (Field){FAILED_CHECKS_COLUMN, type_list(a, type_of(TYPE_TEXT))});
     out->select = sql_fmt(
         a,
-        "SELECT %S, line AS %I, raw AS %I, [reason] AS %I FROM read_ndjson(%L, hive_partitioning = false, "
+        "SELECT line AS %I, raw AS %I, [reason] AS %I FROM read_ndjson(%L, hive_partitioning = false, "
         "maximum_object_size = %D, columns = {line: 'BIGINT', raw: 'VARCHAR', reason: 'VARCHAR'})",
-        own_values(step, file->delivery, (Schema){0}), LINE_COLUMN, RAW_COLUMN,
-        FAILED_CHECKS_COLUMN, path_join(a, folder, "bad.jsonl"), (int64_t)longest * 6 + 1024);
+        LINE_COLUMN, RAW_COLUMN, FAILED_CHECKS_COLUMN, path_join(a, folder, "bad.jsonl"),
+        (int64_t)longest * 6 + 1024);
+    TRY(step_import(step, out, err));
+    Schema all = own_columns(step, file->delivery->snapshot_at != 0);
+    EACH (field, out->schema) PUSH(a, &all, *field);
+    *out = (Shape){all, step_sql(step, "SELECT %S, * FROM (%S)",
+                                 own_values(step, file->delivery, (Schema){0}), out->select)};
     return true;
 }

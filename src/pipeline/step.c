@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/os.h"
 #include "engine/duckdb_engine.h"
+#include "engine/spark_engine.h"
 
 void step_log(Step *step, const char *fmt, ...) {
     calendar_add_time(&step->log, os_now() / 1000 * 1000, 'T');
@@ -28,11 +29,31 @@ json_t *step_recorded(const Step *step, const char *key) {
     return json_object_get(step->table->version >= 0 ? step->table->state.record : step->note, key);
 }
 
+/* Checks on a published table need no cluster unless they hold SQL that was written for one. */
+static bool can_inspect_locally(const Step *step) {
+    TRY(step->options.inspects && step->table->version >= 0);
+    EACH (check, step->action->checks) TRY(!check->sql.text);
+    return step->action->kind != ACTION_ASSERTION;
+}
+
 bool step_open(Step *step, Err *err) {
     if (step->session) return true;
-    if (step->action->engine != DIALECT_DUCKDB)
-        return fail(err, ERR_INPUT, "engine \"spark\" is not available");
-    return duckdb_session_open(step->arena, lake_db(step->lake), &step->session, err);
+    if (step->action->engine == DIALECT_SPARK && can_inspect_locally(step)) {
+        Action *local = arena_copy(step->keep, step->action, sizeof *local);
+        local->engine = DIALECT_DUCKDB;
+        step->action = local;
+    }
+    Db *db = lake_db(step->lake);
+    if (step->action->engine == DIALECT_DUCKDB)
+        return duckdb_session_open(step->arena, db, &step->session, err);
+    SparkOptions options = {step->project->env.spark, lake_store(step->lake), db,
+                            &step->report->tasks};
+    return spark_session_open(step->arena, options, &step->session, err);
+}
+
+bool step_import(Step *step, Shape *shape, Err *err) {
+    return step->action->engine == DIALECT_DUCKDB ||
+           spark_session_import(step->session, step->arena, shape, err);
 }
 
 /* The runner holds back the dependents of an action that it has just found waived. This holds them

@@ -41,6 +41,8 @@ typedef bool (*Builder)(Step *step, Err *err);
 MUST_USE bool step_begin(Step *step, const char *reason, Err *err);
 /* Opens the session without declaring work, for a builder that must query to find out. */
 MUST_USE bool step_open(Step *step, Err *err);
+/* Turns DuckDB's SELECT over files into one of the same rows in the session's dialect. */
+MUST_USE bool step_import(Step *step, Shape *shape, Err *err);
 /* Tells the user, and logs it. */
 void step_note(Step *step, const char *fmt, ...) PRINTF(2, 3);
 void step_log(Step *step, const char *fmt, ...) PRINTF(2, 3);
