@@ -146,6 +146,10 @@ const char *spark_new_folder(SparkSession *s, Arena *a) {
     return str_fmt(a, "%s/%d", s->folder, ++s->serial);
 }
 
+bool spark_connect_local(SparkSession *s, Err *err) {
+    return s->local || db_connect(s->options.db, s->arena, &s->local, err);
+}
+
 const char *spark_url(Arena *a, const char *url) {
     return str_starts(url, "s3://") ? str_fmt(a, "s3a%s", url + strlen("s3"))
                                     : str_fmt(a, "file:%s", url);

@@ -30,6 +30,7 @@ static const char *take_class(Arena *a, const char **text) {
 static int64_t line_in(Arena *a, const char *text, Sql sent) {
     const char *place = after(text, "; line "), *excerpt = NULL;
     if (!place) excerpt = place = after(text, "== SQL (line ");
+    if (!place) place = after(text, " (line ");
     StrList lines = str_split(a, sent.text ? sent.text : "", '\n');
     int64_t line = place ? strtoll(place, NULL, 10) : 0;
     if (line < 1 || (size_t)line > lines.len) return 0;

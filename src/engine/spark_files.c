@@ -140,12 +140,11 @@ bool spark_adopt_files(SparkSession *s, Arena *a, const char *folder, int64_t ro
     Store *lake = s->options.lake;
     Move m = {s, table};
     DataFiles written;
-    Conn *conn;
     const char *id = random_uuid(a);
-    TRY(spark_list_files(s, a, folder, &written, err) && db_connect(s->options.db, a, &conn, err));
+    TRY(spark_list_files(s, a, folder, &written, err) && spark_connect_local(s, err));
     EACH (file, written) {
         const char *key = path_join(a, folder, file->path);
-        TRY(spark_read_footer(conn, a, store_url(a, lake, key), p->data, file, err));
+        TRY(spark_read_footer(s->local, a, store_url(a, lake, key), p->data, file, err));
         if (!file->rows) continue;
         TRY(place_file(a, p, str_fmt(a, "part-%05zu-%s.parquet", m.files.len, id), file, err));
         PUSH(a, &m.from, key);

@@ -21,7 +21,6 @@ static const char *scanned_file(Arena *a, Sql select) {
  * common types, under the names that DuckDB found. */
 static bool reads_alike(SparkSession *s, Arena *a, const char *path, Schema schema, bool *out,
                         Err *err) {
-    Conn *conn;
     Rows columns;
     Sql select = sql_fmt(
         a,
@@ -33,7 +32,7 @@ static bool reads_alike(SparkSession *s, Arena *a, const char *path, Schema sche
         "(type <> 'FIXED_LEN_BYTE_ARRAY' OR converted_type = 'DECIMAL') "
         "FROM parquet_schema(%S) OFFSET 1",
         scan_path(a, path));
-    TRY(db_connect(s->options.db, a, &conn, err) && conn_rows(conn, a, select, &columns, err));
+    TRY(spark_connect_local(s, err) && conn_rows(s->local, a, select, &columns, err));
     *out = columns.rows.len == schema.len;
     for (size_t i = 0; *out && i < schema.len; i++)
         *out = str_eq(columns.rows.items[i][0], schema.items[i].name) &&

@@ -15,6 +15,7 @@ typedef struct {
     const char *id;
     const char *server_id; /* NULL until connected */
     const char *folder;    /* in the lake; NULL until needed */
+    Conn *local;           /* for footers; NULL until needed */
     int serial;
 } SparkSession;
 
@@ -25,6 +26,8 @@ MUST_USE bool spark_start(SparkSession *s, Err *err);
 MUST_USE bool spark_check_set(Arena *a, Sql statement, Err *err);
 /* A key in the lake under which nothing has been written. It is removed when the session ends. */
 const char *spark_new_folder(SparkSession *s, Arena *a);
+/* Sets `s->local`. */
+MUST_USE bool spark_connect_local(SparkSession *s, Err *err);
 /* How the cluster names a local path or an s3:// URL. */
 const char *spark_url(Arena *a, const char *url);
 

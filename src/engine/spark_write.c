@@ -12,8 +12,9 @@ typedef struct {
     SparkSession *session;
     Arena *arena;
     const WriteJob *job;
-    Schema schema; /* of the job's select */
-    Sql rows;      /* those columns; then PLACE_COLUMN if ordered, and an outcome for each rule */
+    Schema schema;     /* of the job's select */
+    const char *aside; /* the folder of the copy */
+    Sql rows; /* those columns; then PLACE_COLUMN if ordered, and an outcome for each rule */
 } Writing;
 
 static const char *outcome_name(Arena *a, size_t rule) {
@@ -84,8 +85,8 @@ static bool write_table(Writing *w, Sql rows, const Relation *to, int64_t max_ro
 static bool write_aside(Writing *w, WriteResult *out, Err *err) {
     Arena *a = w->arena;
     RowRules rules = w->job->rules;
-    Relation aside = {w->session->options.lake, spark_new_folder(w->session, a),
-                      schema_copy(a, w->schema)};
+    w->aside = spark_new_folder(w->session, a);
+    Relation aside = {w->session->options.lake, w->aside, schema_copy(a, w->schema)};
     if (w->job->ordered) PUSH(a, &aside.schema, (Field){PLACE_COLUMN, type_of(TYPE_INT64)});
     SqlList outcomes = {0}, counts = {0};
     for (size_t i = 0; i < rules.len; i++) {
@@ -149,7 +150,8 @@ static bool write_judged(Writing *w, WriteResult *out, Err *err) {
     }
     TRY(write_table(w, kept, &job->kept, job->max_rows_per_file, &out->kept, err));
     int64_t found = files_rows(out->kept) + files_rows(out->diverted);
-    return found == out->rows || spark_fail_count(a, out->rows, found, err);
+    if (found != out->rows) return spark_fail_count(a, out->rows, found, err);
+    return store_remove_folder(w->session->options.lake, w->aside, err);
 }
 
 static bool check_columns(Arena *a, Schema given, Schema wanted, Err *err) {
@@ -169,7 +171,7 @@ bool spark_write(Session *session, Arena *a, const WriteJob *job, WriteResult *o
     Shape shape;
     TRY(session->ops->describe(session, a, job->select, &shape, err));
     TRY(check_columns(a, shape.schema, job->kept.schema, err));
-    Writing w = {(SparkSession *)session, a, job, shape.schema, shape.select};
+    Writing w = {(SparkSession *)session, a, job, shape.schema, .rows = shape.select};
     if (job->ordered)
         w.rows = spark_fmt(a, "SELECT *, monotonically_increasing_id() AS %I FROM (%S\n)",
                            PLACE_COLUMN, w.rows);
