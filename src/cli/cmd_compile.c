@@ -3,6 +3,7 @@
 #include "cli/term.h"
 #include "project/definition.h"
 #include "schedule/workflow.h"
+#include "web/dashboard.h"
 
 #include <stdio.h>
 
@@ -156,7 +157,7 @@ static bool run(Args *args, Err *err) {
         EACH (error, found.errors) term_error(error);
         return fail(err, ERR_USAGE, "%s", "");
     }
-    if (!p->is_bigquery) TRY(check_workflows(a, p, &options, err));
+    if (!p->is_bigquery) TRY(check_workflows(a, p, &options, err) && dashboards_check(a, p, err));
     Selectors selectors = output_selectors(args);
     bool *chosen;
     TRY(select_actions(a, p, &selectors, &chosen, err));

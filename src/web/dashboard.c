@@ -257,16 +257,14 @@ static bool check_tables(Arena *a, const Project *project, const Yaml *yaml, Err
     return true;
 }
 
-bool dashboards_load(Arena *a, const Project *project, Dashboards *out, Err *err) {
+bool dashboards_check(Arena *a, const Project *project, Err *err) {
     StrList names;
-    *out = (Dashboards){0};
     TRY(dashboard_names(a, project, &names, err));
     EACH (name, names) {
         Dashboard d;
         TRY(dashboard_load(a, project, *name, &d, err));
         EACH (filter, d.filters) TRY(check_tables(a, project, filter->yaml, err));
         EACH (tile, d.tiles) TRY(check_tables(a, project, tile->yaml, err));
-        PUSH(a, out, d);
     }
     return true;
 }

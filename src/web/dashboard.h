@@ -27,16 +27,16 @@ typedef struct {
     LIST(DashboardFilter) filters;
     LIST(Tile) tiles;
 } Dashboard;
-typedef LIST(Dashboard) Dashboards;
 
 /* Sorted. */
 MUST_USE bool dashboard_names(Arena *a, const Project *project, StrList *out, Err *err);
 /* ERR_MISSING, with the nearest name, if there is none of that name. */
 MUST_USE bool dashboard_load(Arena *a, const Project *project, const char *name, Dashboard *out,
                              Err *err);
-/* All of them. It also fails if one reads a table that is missing from a schema of the project's.
+/* Loads them all. It also fails if one reads a table that is missing from a schema of the
+ * project's.
  */
-MUST_USE bool dashboards_load(Arena *a, const Project *project, Dashboards *out, Err *err);
+MUST_USE bool dashboards_check(Arena *a, const Project *project, Err *err);
 
 /* The tables that its SQL names, as written there, each once. */
 TableNames dashboard_tables(Arena *a, const Dashboard *d);

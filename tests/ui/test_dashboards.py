@@ -91,8 +91,17 @@ def test_a_tiles_version_follows_its_rows(project):
 )
 def test_mistakes_name_their_line(project, text, line, message):
     project.write("dashboards/d.yaml", text)
-    errors = project.tarn("report", "d", status=2).stderr
+    errors = project.tarn("compile", status=2).stderr
     assert f"dashboards/d.yaml:{line}:" in errors and message in errors
+
+
+def test_compile_knows_the_projects_tables(project):
+    project.model("sales", "SELECT 1 AS n")
+    project.write("dashboards/d.yaml", "tiles:\n- sql: FROM silver.sales_quarantine, other.t, tarn.runs")
+    project.tarn("compile")
+    project.write("dashboards/d.yaml", "tiles:\n- sql: FROM silver.sale")
+    errors = project.tarn("compile", status=2).stderr
+    assert "dashboards/d.yaml:2:" in errors and 'Did you mean "silver.sales"?' in errors
 
 
 def test_a_report_holds_its_rows_as_text(shop):
@@ -146,11 +155,16 @@ def test_plain_names_mean_the_environments_tables(project):
         assert report_data(project.folder / "d.html")["results"][0]["data"]["rows"] == [[total]]
 
 
-@pytest.mark.parametrize("example, name", [("taxi", "trips"), ("yelp", "businesses")])
+@pytest.mark.parametrize("example, name", [("taxi", "trips"), ("yelp", "businesses"), ("wordcount", "words")])
 def test_every_tile_of_an_example_has_rows(folder, example, name):
     folder.tarn("init", "made", "--example", example)
     project = Project(folder.folder / "made")
-    project.run()
+    if example == "wordcount":
+        project.write("sources/lines.yaml", "{from: '-', format: text}")
+        project.tarn("stream", "--until-closed", input="a tarn\na trout\n")
+    else:
+        project.run()
+    project.tarn("compile")
     project.tarn("report", name)
     results = report_data(project.folder / f"{name}.html")["results"]
     assert results and all(result["data"]["rows"] for result in results)
