@@ -49,7 +49,7 @@ export function map(input: ChartInput): Option {
   if (!getMap("world")) registerWorld();
   return {
     ...points(input, lon, lat, { coordinateSystem: "geo" }, value),
-    visualMap: value && colourScale({ ...theme, ramp: theme.ramp.slice(1) }, data.rows, value, 2),
+    visualMap: value && colourScale({ ...theme, ramp: theme.pointRamp }, data.rows, value, 2),
     geo: {
       map: "world",
       roam: true,

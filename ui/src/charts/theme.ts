@@ -10,6 +10,8 @@ export interface Theme {
   series: string[];
   /** From low to high. */
   ramp: string[];
+  /** The same for small marks, which must stand out even at the low end. */
+  pointRamp: string[];
 }
 
 function readTheme(): Theme {
@@ -23,6 +25,7 @@ function readTheme(): Theme {
     surface: colour("surface"),
     sunken: colour("sunken"),
     series: colour("series").split(/\s+/),
+    pointRamp: colour("point-ramp").split(/\s+/),
     ramp: colour("ramp").split(/\s+/),
   };
 }

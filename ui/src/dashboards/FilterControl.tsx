@@ -81,22 +81,24 @@ function DateRange({ label, value, found, onChange }: ControlProps): VNode {
         ))}
         {value && !periods.has(value) && <option value={value}>Custom</option>}
       </select>
-      <input
-        type="date"
-        aria-label={`${label} from`}
-        class={from ? undefined : "muted"}
-        max="9999-12-31"
-        value={from || first}
-        onChange={(event) => set(event.currentTarget.value, to)}
-      />
-      <input
-        type="date"
-        aria-label={`${label} to`}
-        class={to ? undefined : "muted"}
-        max="9999-12-31"
-        value={to || last}
-        onChange={(event) => set(from, event.currentTarget.value)}
-      />
+      <div>
+        <input
+          type="date"
+          aria-label={`${label} from`}
+          class={from ? undefined : "muted"}
+          max="9999-12-31"
+          value={from || first}
+          onChange={(event) => set(event.currentTarget.value, to)}
+        />
+        <input
+          type="date"
+          aria-label={`${label} to`}
+          class={to ? undefined : "muted"}
+          max="9999-12-31"
+          value={to || last}
+          onChange={(event) => set(from, event.currentTarget.value)}
+        />
+      </div>
     </>
   );
 }
