@@ -54,9 +54,9 @@ export function cartesian(input: ChartInput): Option {
   const x = field(spec, data, spec.x);
   const series = seriesOf(input, x);
   const isBar = spec.chart === "bar";
-  const continuous = !isBar && (x.kind === "time" || x.kind === "number");
   // One row for each place along x. Categories keep the query's order.
   let places = [...new Map(data.rows.map((row) => [x.label(row), row])).values()];
+  const continuous = !isBar && places.length > 1 && (x.kind === "time" || x.kind === "number");
   if (continuous) places = places.filter((row) => Number.isFinite(x.position(row)));
   if (continuous || x.kind === "time") places.sort((a, b) => x.position(a) - x.position(b));
 

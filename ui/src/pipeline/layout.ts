@@ -53,6 +53,8 @@ function byDepth(nodes: GraphNode[], depth: Map<string, number>): Placed {
   const places = new Map<string, Point>();
   const step = NODE.height + GAP.down;
   const tallest = Math.max(...columns.map((column) => column.length));
+  // Tall columns stand further apart, or the edges between them would be too steep to follow.
+  const gap = Math.max(2 * GAP.across, Math.min(480, (tallest * step) / columns.length));
   const pull = ({ deps }: GraphNode): number =>
     deps.reduce((sum, dep) => sum + (places.get(dep)?.y ?? 0), 0) / (deps.length || 1);
   columns.forEach((column, index) => {
@@ -61,7 +63,7 @@ function byDepth(nodes: GraphNode[], depth: Map<string, number>): Placed {
       .toSorted((a, b) => pull(a) - pull(b))
       .forEach((node, row) => {
         const y = Math.min(Math.max(free, pull(node)), (tallest - column.length + row) * step);
-        places.set(node.id, { x: index * (NODE.width + 2 * GAP.across), y });
+        places.set(node.id, { x: index * (NODE.width + gap), y });
         free = y + step;
       });
   });

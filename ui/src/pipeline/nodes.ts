@@ -12,11 +12,13 @@ export interface GraphNode {
   dashboard?: DashboardSummary;
 }
 
-function statusOf(action: Action, streams: ServerStatus["streams"]): string {
+function statusOf(action: Action, streams: ServerStatus["streams"], fed: Set<string>): string {
   const stream = streams.find(({ name }) => name === action.name);
   if (stream) return stream.status === "running" ? "live" : stream.status;
   if (action.disabled) return "disabled";
-  return action.last?.status ?? (action.kind === "declaration" ? "declared" : "not run");
+  if (action.last) return action.last.status;
+  if (action.kind === "declaration") return "declared";
+  return fed.has(action.name) ? "stream-fed" : "not run";
 }
 
 export function graphNodes(
@@ -25,13 +27,16 @@ export function graphNodes(
   streams: ServerStatus["streams"],
 ): GraphNode[] {
   const known = new Set(actions.map((action) => action.name));
+  // A stream builds what depends on it without leaving runs in the history.
+  const fed = new Set(streams.map(({ name }) => name));
+  for (const { name, deps } of actions) if (deps.some((dep) => fed.has(dep))) fed.add(name);
   const owner = (table: string): string => (known.has(table) ? table : table.replace(/_quarantine$/, ""));
   return [
     ...actions.map((action) => ({
       id: action.name,
       title: action.name,
       kind: action.stream ? "stream" : action.kind,
-      status: statusOf(action, streams),
+      status: statusOf(action, streams, fed),
       deps: action.deps.filter((name) => known.has(name)),
       action,
     })),
