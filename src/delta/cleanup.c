@@ -22,8 +22,8 @@ typedef struct {
     Map removed_at; /* a path to an int64_t */
     LIST(int64_t) states;
     bool floor_has_state;
-    StrList log_keys, state_keys; /* to remove */
-    Cleaned *out;
+    StrList log_keys, state_keys, data_keys; /* to remove */
+    int64_t bytes;
 } Sweep;
 
 static void need(Sweep *w, const char *path) { map_put(w->arena, &w->needed, path, path); }
@@ -108,7 +108,7 @@ static StrList *fate_of(Sweep *w, const StoreEntry *object) {
     if (!str_starts(path, LOG_FOLDER "/")) {
         const int64_t *removed_ms = map_get(&w->removed_at, path);
         bool dead = removed_ms ? *removed_ms <= w->keep->before_ms : abandoned;
-        return dead && is_data_file(path) ? &w->out->data_keys : NULL;
+        return dead && is_data_file(path) ? &w->data_keys : NULL;
     }
     if (is_aside(name)) return abandoned ? &w->state_keys : NULL;
     if (str_starts(path, LOG_FOLDER "/" STATE_FOLDER "/")) {
@@ -135,9 +135,8 @@ static bool plan(Sweep *w, Err *err) {
         StrList *list = fate_of(w, object);
         if (!list) continue;
         PUSH(w->arena, list, object->key);
-        w->out->bytes += object->size;
+        w->bytes += object->size;
     }
-    w->out->log_files = (int64_t)(w->log_keys.len + w->state_keys.len);
     return true;
 }
 
@@ -148,15 +147,15 @@ static bool spare_revived(Sweep *w, Err *err) {
     if (now == w->table) return true;
     EACH (file, now->relation.files) need(w, file->path);
     StrList doomed = {0};
-    EACH (key, w->out->data_keys)
+    EACH (key, w->data_keys)
         if (!map_get(&w->needed, path_in_table(w, *key))) PUSH(w->arena, &doomed, *key);
-    w->out->data_keys = doomed;
+    w->data_keys = doomed;
     return true;
 }
 
 static void remove_emptied_folders(const Sweep *w) {
     if (!store_is_local(w->log.store)) return;
-    EACH (key, w->out->data_keys) {
+    EACH (key, w->data_keys) {
         const char *folder = path_folder(w->arena, *key);
         while (strlen(folder) > MAX(strlen(w->log.root), 1) &&
                fs_remove_empty_folder(store_url(w->arena, w->log.store, folder)))
@@ -170,15 +169,15 @@ static bool carry_out(Sweep *w, Err *err) {
         TRY(checkpoint_write(w->db, w->log, w->floor, err));
     EACH (key, w->log_keys) TRY(cancel_check(err) && store_remove(store, *key, err));
     TRY(store_remove_all(store, w->state_keys, err) && spare_revived(w, err));
-    TRY(store_remove_all(store, w->out->data_keys, err));
+    TRY(store_remove_all(store, w->data_keys, err));
     remove_emptied_folders(w);
     return true;
 }
 
 bool cleanup_table(Arena *a, Db *db, const Snapshot *s, const Retention *keep, Cleaned *out,
                    Err *err) {
-    *out = (Cleaned){0};
-    Sweep sweep = {a, db, log_of(s), keep, s, .out = out};
-    return (plan(&sweep, err) && (keep->dry_run || carry_out(&sweep, err))) ||
-           log_blame(sweep.log, err);
+    Sweep w = {a, db, log_of(s), keep, s};
+    bool ok = plan(&w, err) && (keep->dry_run || carry_out(&w, err));
+    *out = (Cleaned){w.data_keys, (int64_t)(w.log_keys.len + w.state_keys.len), w.bytes};
+    return ok || log_blame(w.log, err);
 }

@@ -44,7 +44,7 @@ static State next_state(Arena *a, const Attempt *t) {
     bool new_epoch =
         !t->version || !keeps_columns(old, c) || (!c->same_rows && !c->expiry && c->removed.len);
     bool same_record = !c->record || c->record == was->record;
-    const TableState *marks = c->restored ? c->restored : was;
+    const TableState *marks = c->restored ? &c->restored->state : was;
     bool accounted = c->record && !c->restored;
     bool starts_over = str_eq(c->operation, "OVERWRITE") && c->removed.len == old->files.len;
     TableState next = {
@@ -66,6 +66,9 @@ static json_t *commit_info(const Attempt *t) {
                                   (json_int_t)files_rows(c->added), "rowsRemoved",
                                   (json_int_t)files_rows(c->removed)));
     if (c->expiry) json_object_set_new(json_object_get(info, "tarn"), "expiry", json_true());
+    if (c->restored)
+        json_object_set_new(json_object_get(info, "operationParameters"), "version",
+                            json_sprintf("%" PRId64, c->restored->version));
     return info;
 }
 
@@ -115,16 +118,18 @@ static bool follows_base(const Attempt *t, bool *out, Err *err) {
 
 /* For a writer that slept through a clean-up, just before or just after its commit. */
 static bool took_effect(const Attempt *t, bool *out, Err *err) {
-    const Snapshot *latest;
+    LogListing listing;
+    const Snapshot *later;
     *out = false;
-    if (!snapshot_load(t->arena, t->db, t->log.store, t->log.root, VERSION_LATEST, &latest, err))
-        return err->kind == ERR_INPUT; /* dropped, so that this entry stands alone */
-    if (t->version && !str_eq(json_get_text(latest->log->metadata, "id"),
-                              json_get_text(t->base->log->metadata, "id")))
-        return true;
-    DataFiles live = latest->relation.files;
-    *out = latest->log->state_id == t->state.id ||
-           files_apply(t->arena, live, t->commit->added, (DataFiles){0}).len < live.len;
+    TRY(log_list(t->arena, t->log, t->version, &listing, err));
+    if (!listing.checkpoints.len) return true; /* it was a drop, and this entry stands alone */
+    TRY(snapshot_load(t->arena, t->db, t->log.store, t->log.root,
+                      listing.checkpoints.items[0].version, &later, err));
+    DataFiles live = later->relation.files;
+    bool same_table = !t->version || str_eq(later->state.table_id, t->base->state.table_id);
+    *out = same_table &&
+           (later->log->state_id == t->state.id ||
+            files_apply(t->arena, live, t->commit->added, (DataFiles){0}).len < live.len);
     return true;
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     bool same_rows; /* files are only rearranged, so the data ID and the epoch stay */
     bool expiry;    /* only rows that have aged out go, and none is new, so the epoch stays */
     json_t *record; /* NULL keeps the last. Long arrays in it are stored in shared chunks. */
-    const TableState *restored; /* if set, what other tools have done is as this state says */
+    const Snapshot *restored; /* the earlier version that this brings back, if any */
 } Commit;
 
 /* Publishes version base->version + 1, which `*out` then is; it lives in `a` and borrows nothing

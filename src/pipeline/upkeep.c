@@ -42,12 +42,12 @@ static bool restore_once(Arena *a, Lake *lake, TableName name, int64_t version,
     TRY(lake_refresh(lake, name, &now, err));
     const Relation *present = &now->relation;
     TRY(snapshot_load(a, lake_db(lake), present->store, present->root, version, &old, err));
-    Commit commit = {str_fmt(a, "RESTORE %" PRId64, version),
+    Commit commit = {"RESTORE",
                      .schema = old->relation.schema,
                      .partition_by = old->relation.partition_by,
                      .added = files_apply(a, old->relation.files, present->files, (DataFiles){0}),
                      .removed = files_apply(a, present->files, old->relation.files, (DataFiles){0}),
-                     .restored = &old->state,
+                     .restored = old,
                      .record = record_to_restore(a, old, now)};
     Relation quarantine = quarantine_relation(a, old);
     TRY(check_present(a, &quarantine, quarantine.files, err));
