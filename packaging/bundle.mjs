@@ -1,9 +1,11 @@
 // node bundle.mjs PROGRAM CONDA_PREFIX PREFIX copies the libraries that PROGRAM loads from the conda
 // prefix into PREFIX/lib/tarn, with their licences, and frees them and PREFIX/bin/tarn of that prefix.
+import { Buffer } from "node:buffer";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { fileURLToPath } from "node:url";
+import process from "node:process";
+import { fileURLToPath, URL } from "node:url";
 
 const [program, condaArgument, prefix] = process.argv.slice(2);
 const conda = fs.realpathSync(condaArgument);
@@ -39,7 +41,7 @@ function relocate(from, to) {
   // Libraries look under their prefix for settings and plugins. On another machine anyone might own
   // that folder, so name one that only root can make.
   const standIn = "/opt/tarn".padEnd(Buffer.byteLength(conda), "/");
-  for (let at = 0; (at = bytes.indexOf(conda, at) + 1); ) bytes.write(standIn, at - 1);
+  for (let at = 0; (at = bytes.indexOf(conda, at) + 1);) bytes.write(standIn, at - 1);
   fs.mkdirSync(dirname(to), { recursive: true });
   fs.rmSync(to, { force: true });
   fs.writeFileSync(to, bytes, { mode: 0o755 });
