@@ -138,7 +138,8 @@ static bool resolve(Arena *a, AwsSettings *s, int64_t *expires, Err *err) {
     if (s->token) secret_add("AWS_SESSION_TOKEN", s->token);
     s->region = either(either(variable("AWS_REGION"), variable("AWS_DEFAULT_REGION")),
                        either(map_get(&p.values, "region"), "us-east-1"));
-    s->ca_bundle = either(variable("AWS_CA_BUNDLE"), map_get(&p.values, "ca_bundle"));
+    s->ca_bundle = either(either(variable("AWS_CA_BUNDLE"), map_get(&p.values, "ca_bundle")),
+                          variable("SSL_CERT_FILE"));
     const char *given = either(variable("AWS_MAX_ATTEMPTS"), map_get(&p.values, "max_attempts"));
     int64_t attempts;
     s->attempts =
