@@ -69,6 +69,7 @@ typedef struct {
     size_t count;
     Scans *scans;
     FilterScope scope;
+    const char *plan;
 } Pruner;
 
 static bool bind_stand_ins(Pruner *p, Err *err) {
@@ -99,17 +100,27 @@ static Bytes with_numbers_quoted(Arena *a, const char *json) {
     return buf_bytes(&out);
 }
 
+static bool take_plan(void *pruner, const Batch *row, Err *err) {
+    (void)err;
+    Pruner *p = pruner;
+    Bytes text = text_bytes(row->columns[0].values);
+    p->plan = str_slice(p->arena, text.data, text.len);
+    p->scope.in_utc = column_integer(&row->columns[1], 0);
+    return true;
+}
+
+/* With its shape given, since describing the statement would do the planning a second time. */
 static bool plan_text(Pruner *p, bool optimized, const char **out, Err *err) {
-    Rows rows;
-    TRY(conn_rows(p->conn, p->arena,
-                  sql_fmt(p->arena,
-                          "SELECT json_serialize_plan(%L, optimize := %S), "
-                          "current_setting('TimeZone') = 'UTC' "
-                          "AND current_setting('Calendar') = 'gregorian'",
-                          p->select.text, sql_trusted(optimized ? "true" : "false")),
-                  &rows, err));
-    *out = rows.rows.items[0][0];
-    p->scope.in_utc = str_eq(rows.rows.items[0][1], "true");
+    Field columns[] = {{"plan", type_of(TYPE_TEXT)}, {"in_utc", type_of(TYPE_BOOL)}};
+    Shape shape = {{columns, COUNT(columns)},
+                   sql_fmt(p->arena,
+                           "SELECT json_serialize_plan(%L, optimize := %S), "
+                           "current_setting('TimeZone') = 'UTC' "
+                           "AND current_setting('Calendar') = 'gregorian'",
+                           p->select.text, sql_trusted(optimized ? "true" : "false"))};
+    p->plan = "";
+    TRY(conn_stream(p->conn, &shape, take_plan, p, err));
+    *out = p->plan;
     return true;
 }
 

@@ -65,6 +65,25 @@ def test_a_pivot_takes_its_columns_from_every_file(project):
     assert project.rows("silver.t") == [(1, 1)]
 
 
+def test_other_writers_loose_statistics_skip_no_match(project):
+    """They cut times to the millisecond and text to a prefix, and leave NaN out of the bounds."""
+    late = START + dt.timedelta(microseconds=900)
+    for x in ([1.0, math.nan], [2.0, 3.0]):
+        lakes.foreign_append(project, pa.table({"x": x, "t": [late] * 2, "s": ["abcdef"] * 2}))
+    actions = lakes.actions(project, 0)
+    bounds = {"x": 1.0, "t": START.isoformat(), "s": "abc"}
+    stats = {"numRecords": 2, "minValues": bounds, "maxValues": bounds, "nullCount": dict.fromkeys(bounds, 0)}
+    next(action["add"] for action in actions if "add" in action)["stats"] = json.dumps(stats)
+    lakes.commit(project, 0, *actions)
+    for condition, count in [
+        ("x > 5 OR s IS NULL", 1),
+        (f"t = '{late}'", 4),
+        ("s = 'abcdef'", 4),
+        ("s > 'abcd'", 4),
+    ]:
+        assert project.query(f"SELECT count(*) FROM bronze.events WHERE {condition}") == [(count,)], condition
+
+
 def moment(n):
     return START + dt.timedelta(hours=n * 6, microseconds=n * 333)
 
