@@ -7,8 +7,11 @@ Sql scan_path(Arena *a, const char *url) {
     return sql_fmt(a, "%L", buf_text(&out));
 }
 
+/* Most writers leave NaN out of their bounds. Without can_have_nan, DuckDB skips by those and loses
+ * the NaNs, which it sorts above every number. */
 Sql scan_parquet(Arena *a, const char *url) {
-    return sql_fmt(a, "SELECT * FROM read_parquet(%S, hive_partitioning = false)",
+    return sql_fmt(a,
+                   "SELECT * FROM read_parquet(%S, hive_partitioning = false, can_have_nan = true)",
                    scan_path(a, url));
 }
 
@@ -67,6 +70,7 @@ Sql scan_files(Arena *a, const Relation *whole, DataFiles files, bool with_file_
     EACH (file, r->files)
         PUSH(a, &paths, scan_path(a, store_url(a, r->store, relation_key(a, r, file))));
     return sql_fmt(
-        a, "SELECT %S FROM read_parquet([%S], hive_partitioning = false, schema = MAP {%S})",
+        a,
+        "SELECT %S FROM read_parquet([%S], hive_partitioning = false, can_have_nan = true, schema = MAP {%S})",
         sql_join(a, columns, ", "), sql_join(a, paths, ","), sql_join(a, stored, ", "));
 }

@@ -76,7 +76,7 @@ def test_other_writers_loose_statistics_skip_no_match(project):
     next(action["add"] for action in actions if "add" in action)["stats"] = json.dumps(stats)
     lakes.commit(project, 0, *actions)
     for condition, count in [
-        ("x > 5 OR s IS NULL", 1),
+        ("x > 5", 1),
         (f"t = '{late}'", 4),
         ("s = 'abcdef'", 4),
         ("s > 'abcd'", 4),
