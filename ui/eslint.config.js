@@ -22,7 +22,7 @@ export default defineConfig(
       ],
     },
   },
-  { files: ["ui/*.js", "tests/**/*.{js,mjs}"], languageOptions: { globals: globals.node } },
+  { files: ["ui/*.js", "{tests,packaging}/**/*.{js,mjs}"], languageOptions: { globals: globals.node } },
   // Functions that a browser test hands to the page run there.
   { files: ["tests/ui/**"], languageOptions: { globals: globals.browser } },
   { files: ["{src,examples,bench}/**/*.js"], languageOptions: { sourceType: "commonjs" } },

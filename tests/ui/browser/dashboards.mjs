@@ -27,7 +27,7 @@ pageTest(
     await see(region(page, "number"), "$1.00");
     await see(region(page, "number"), "-90%2024-01-20 vs 2024-01-03");
     await see(region(page, "number"), "Stale");
-    await region(page, "dense").locator("canvas").waitFor();
+    await region(page, "dense").locator("canvas").first().waitFor();
     await see(region(page, "dense"), "Only the first 10,000 rows");
     assert.equal((await download(page, region(page, "dense"), "Download as CSV")).length, 12001);
     await see(region(page, "bad SQL"), "dashboards/charts.yaml:13");
@@ -61,7 +61,9 @@ pageTest(
   async (page) => {
     await bars(page).nth(1).click();
     await total(page, "100.00");
-    assert.equal(await bars(page).count(), 3);
+    // A bar under the pointer has another colour.
+    await page.mouse.move(0, 0);
+    await bars(page).nth(2).waitFor();
     await bars(page).nth(1).click();
     await total(page, "1,111.10");
   },

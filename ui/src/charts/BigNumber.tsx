@@ -84,6 +84,7 @@ export function bigNumber(spec: ChartSpec, data: Rows): VNode {
             `${period.label(last)} vs ${period.label(before)}`,
             spec.lowerIsBetter,
           )}
+      {period && !before && <p class="change">{period.label(last)}</p>}
       {sparkline(rows.map(value.position))}
     </div>
   );
