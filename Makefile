@@ -8,7 +8,7 @@ CMAKE := PATH="$(DEPS)/c/bin:$$PATH" cmake
 TOOLS := PATH="$(DEPS)/test/bin:$$PATH"
 PYTEST := $(TOOLS) TARN_BUILD=$(BUILD) pytest -q $(PYTEST_FLAGS)
 
-.PHONY: all configure test-programs tools demo install package test test-all test-sanitized lint format bench clean
+.PHONY: all configure test-programs tools demo install package test test-services test-all test-sanitized lint format bench clean
 
 all: configure
 	@$(CMAKE) --build $(BUILD)
@@ -41,11 +41,14 @@ package: all
 test: test-programs
 	$(PYTEST) -m "not service"
 
-test-all: test-programs
-	$(PYTEST)
+# One at a time, since each starts servers that want the whole machine.
+test-services: test-programs
+	$(PYTEST) -n 0 -m service
+
+test-all: test test-services
 
 test-sanitized:
-	$(MAKE) test BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
+	$(MAKE) --no-print-directory test BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
 
 lint: test-programs
 	@$(TOOLS) scripts/lint $(BUILD) $(FILES)

@@ -41,18 +41,6 @@ static bool open_file(Arena *a, const char *path, int flags, int *out, Err *err)
     return *out >= 0 || fail(err, ERR_IO, "could not open \"%s\": %s", path, strerror(errno));
 }
 
-static char **environment_with(Arena *a, StrList extra) {
-    StrList all = {0}, inherited = os_environment(a);
-    EACH (entry, inherited) {
-        bool replaced = false;
-        EACH (own, extra) replaced |= strncmp(*own, *entry, strcspn(*entry, "=") + 1) == 0;
-        if (!replaced) PUSH(a, &all, *entry);
-    }
-    EACH (own, extra) PUSH(a, &all, *own);
-    PUSH(a, &all, NULL);
-    return (char **)all.items;
-}
-
 /* In the copy that fork made of a process with threads, where only system calls are safe. */
 static void become(const Child *child, const ChildSpec *spec, pid_t parent, char **argv,
                    char **env) {
@@ -76,7 +64,7 @@ bool child_start(Arena *a, const ChildSpec *spec, Child **out, Err *err) {
     TRY(open_file(a, NULL, O_RDONLY, &child->files[0], err) &&
         open_file(a, spec->output, APPEND, &child->files[1], err) &&
         open_file(a, spec->errors, APPEND, &child->files[2], err));
-    char **argv = NEW_ARRAY(a, char *, spec->argv.len + 1), **env = environment_with(a, spec->env);
+    char **argv = NEW_ARRAY(a, char *, spec->argv.len + 1), **env = os_environment(a, spec->env);
     memcpy(argv, spec->argv.items, spec->argv.len * sizeof *argv);
 
     /* Or a signal that came before the program had started would go to this one's handler. */

@@ -69,8 +69,8 @@ bool net_listen(const char *host, const char *port, int *out, Err *err) {
     TRY(look_up(host, port, &all, err));
     /* Senders that are told "localhost" mostly try IPv4, and some try nothing else. */
     const struct addrinfo *chosen = all;
-    while (chosen && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-    chosen = chosen ? chosen : all;
+    while (chosen->ai_family != AF_INET && chosen->ai_next) chosen = chosen->ai_next;
+    if (chosen->ai_family != AF_INET) chosen = all;
     *out = socket_for(chosen);
     if (*out >= 0) set_option(*out, SOL_SOCKET, SO_REUSEADDR, 1);
     bool ok = *out >= 0 && bind(*out, chosen->ai_addr, chosen->ai_addrlen) == 0 &&

@@ -59,10 +59,16 @@ const char *os_env(const char *name) {
     return NULL;
 }
 
-StrList os_environment(Arena *a) {
-    StrList copy = {0};
-    EACH (entry, environment) PUSH(a, &copy, *entry);
-    return copy;
+char **os_environment(Arena *a, StrList extra) {
+    StrList all = {0};
+    EACH (entry, environment) {
+        bool replaced = false;
+        EACH (own, extra) replaced |= strncmp(*own, *entry, strcspn(*entry, "=") + 1) == 0;
+        if (!replaced) PUSH(a, &all, *entry);
+    }
+    EACH (own, extra) PUSH(a, &all, *own);
+    PUSH(a, &all, NULL);
+    return (char **)all.items;
 }
 
 bool os_is_terminal(int fd) { return isatty(fd); }

@@ -17,8 +17,8 @@ const char *os_program(Arena *a);
 void os_init(void);
 /* NULL if unset. */
 const char *os_env(const char *name);
-/* Every variable, as NAME=VALUE. */
-StrList os_environment(Arena *a);
+/* For a child: every variable as NAME=VALUE, with `extra` on top. It ends with NULL. */
+char **os_environment(Arena *a, StrList extra);
 
 bool os_is_terminal(int fd);
 int os_terminal_width(int fd);

@@ -55,17 +55,6 @@ static char **null_terminated(Arena *a, StrList list) {
     return array;
 }
 
-static char **child_environment(Arena *a, StrList extra) {
-    StrList all = {0}, inherited = os_environment(a);
-    EACH (entry, inherited) {
-        bool replaced = false;
-        EACH (own, extra) replaced |= strncmp(*own, *entry, strcspn(*entry, "=") + 1) == 0;
-        if (!replaced) PUSH(a, &all, *entry);
-    }
-    EACH (own, extra) PUSH(a, &all, *own);
-    return null_terminated(a, all);
-}
-
 bool process_run(Arena *a, const ProcessSpec *spec, ProcessResult *out, Err *err) {
     uv_loop_t loop;
     int problem = uv_loop_init(&loop);
@@ -83,7 +72,7 @@ bool process_run(Arena *a, const ProcessSpec *spec, ProcessResult *out, Err *err
     uv_process_options_t options = {.exit_cb = on_child_exit,
                                     .file = spec->argv.items[0],
                                     .args = null_terminated(a, spec->argv),
-                                    .env = child_environment(a, spec->env),
+                                    .env = os_environment(a, spec->env),
                                     .cwd = spec->folder,
                                     .stdio_count = 3,
                                     .stdio = stdio};

@@ -42,11 +42,8 @@ static bool init(Args *args, Err *err) {
     term_status(STYLE_GOOD, "Created", "%s in %s",
                 example ? str_fmt(a, "the %s example", example) : "a project",
                 str_eq(folder, ".") ? "this folder" : folder);
-    const char *next = fs_exists(path_join(a, folder, "tarn.yaml"))
-                           ? "read README.md, or go straight to \"tarn run\""
-                           : "read README.md";
-    term_status(STYLE_DIM, "Next", "%s%s",
-                str_eq(folder, ".") ? "" : str_fmt(a, "cd %s, and ", folder), next);
+    term_status(STYLE_DIM, "Next", "%sREADME.md says what to run",
+                str_eq(folder, ".") ? "" : str_fmt(a, "cd %s; ", folder));
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/report.h"
 
 #include "base/calendar.h"
+#include "base/err_json.h"
 
 #include <math.h>
 
@@ -21,12 +22,6 @@ static const char *run_status(const RunReport *run) {
 
 static json_t *seconds_json(double seconds) { return json_real(round(seconds * 1000) / 1000); }
 
-static json_t *error_json(const Err *err) {
-    return json_pack("{so so so so sI}", "message", json_from_text(err->msg), "detail",
-                     json_from_text(err->detail), "hint", json_from_text(err->hint), "file",
-                     json_from_text(err->file), "line", (json_int_t)err->line);
-}
-
 json_t *report_run_json(const RunReport *run) {
     Arena *a = arena_new();
     json_t *actions = json_array();
@@ -41,7 +36,7 @@ json_t *report_run_json(const RunReport *run) {
                       (json_int_t)step->rows_quarantined, "seconds", seconds_json(step->seconds),
                       "started", step->started ? calendar_iso(a, step->started) : NULL, "notes",
                       json_from_texts(step->notes), "error",
-                      step->error ? error_json(step->error) : NULL));
+                      step->error ? error_to_json(step->error) : NULL));
     }
     json_t *json =
         json_pack("{ss ss ss? ss so so}", "run", run->id, "status", run_status(run), "env",
