@@ -169,15 +169,14 @@ static CURLcode perform(Channel *c, Arena *a, Exchange *x) {
 
 static bool fail_transport(const Channel *c, CURLcode code, long http_status, Err *err) {
     if (code == CURLE_ABORTED_BY_CALLBACK && !cancel_check(err)) return false;
-    curl_off_t connected_at = 0;
-    curl_easy_getinfo(c->curl, CURLINFO_PRETRANSFER_TIME_T, &connected_at);
-    bool reached = connected_at && code != CURLE_COULDNT_CONNECT;
+    long sent = 0;
+    curl_easy_getinfo(c->curl, CURLINFO_REQUEST_SIZE, &sent);
     if (http_status && http_status != 200)
         err_set(err, ERR_IO, "the server at %s answered with HTTP status %ld", c->address,
                 http_status);
     else
         err_set(err, ERR_IO, "%s Spark at %s: %s",
-                reached ? "lost the connection to" : "could not reach", c->address,
+                sent ? "lost the connection to" : "could not reach", c->address,
                 code ? curl_easy_strerror(code) : "its answer was cut short");
     err_hint(err, "Check that a Spark Connect server is running there, %s TLS.",
              c->uses_tls ? "with" : "without");

@@ -1,7 +1,10 @@
 """On a real cluster, against DuckDB and independent readers. One file, so that one cluster serves."""
 
+import contextlib
 import datetime as dt
 import json
+import os
+import pty
 import random
 import signal
 from decimal import Decimal
@@ -168,6 +171,26 @@ def test_parquet_that_spark_would_misread(spark):
     assert rows == [{"1", "y", "z"}, {"2", "[{'k': 1}]"}, {"4294967295", "x"}]
 
 
+def test_no_rows(spark):
+    rule = {"checks": [{"expect": "id < 0", "onFail": "quarantine", "tolerate": "100%"}]}
+    spark.model("never", "SELECT 1 AS id WHERE false", tarn=rule)
+    spark.model("none", "SELECT id, id AS p FROM range(5) WHERE id > 9", tarn={"partitionBy": ["p"]})
+    spark.model("sorted", "SELECT * FROM ${ref('none')} ORDER BY id")
+    spark.model("all_bad", "SELECT id FROM range(2) ORDER BY id", tarn=rule)
+    run(spark)
+    for name in ("never", "none", "sorted", "all_bad"):
+        assert not spark.delta(f"silver.{name}").file_uris()
+    assert spark.rows("silver.all_bad_quarantine", "id") == [(0,), (1,)]
+
+
+def test_types_that_a_table_lacks_become_text(spark):
+    query = """SELECT INTERVAL 2 DAY AS a, parse_json('{"k": "v"}') AS b, array(NULL) AS c,
+        'x' COLLATE UTF8_LCASE AS d, CAST('y' AS VARCHAR(3)) AS e"""
+    spark.model("other", query)
+    run(spark)
+    assert spark.rows("silver.other") == [("INTERVAL '2' DAY", '{"k":"v"}', [None], "x", "y")]
+
+
 def test_tls(spark, cluster, tmp_path):
     spark.model("one", "SELECT 1 AS id", type="view")
     with tls_proxy(cluster.port, tmp_path) as (port, certificate):
@@ -194,7 +217,12 @@ def test_a_query_that_is_not_repeatable_is_evaluated_once(spark):
 def test_sources_incrementals_and_checks_follow_duckdb(spark, cluster):
     """The same project in two environments, through a new file, a widened column and a bad row."""
     environments = {"here": DUCKDB, "there": {"schemaSuffix": "cluster"}}
-    settings = {"remote": cluster.remote, "shufflePartitions": 1, "maxPartitionBytes": "64MB"}
+    settings = {
+        "remote": cluster.remote,
+        "shufflePartitions": 1,
+        "targetPartitions": 2,
+        "maxPartitionBytes": "64MB",
+    }
     spark.write(
         "tarn.yaml",
         {"engine": "spark", "spark": settings, "defaultEnv": "here", "environments": environments},
@@ -211,6 +239,8 @@ def test_sources_incrementals_and_checks_follow_duckdb(spark, cluster):
     spark.model("merged", new, type="incremental", uniqueKey=["id"], tarn={"checks": checks})
     overwrite = {"incrementalStrategy": "insert_overwrite", "tarn": {"partitionBy": ["day"]}}
     spark.model("days", new, type="incremental", **overwrite)
+    by_day = "SELECT day, count(*) AS n FROM ${changedPartitions('bronze', 'sales')} GROUP BY day"
+    spark.model("counts", by_day, type="incremental")
     deliveries = [
         "ID,Day,Amount\n1,2024-01-01,10\n2,2024-01-02,20\n3,2024-01-02,30\n",
         "ID,Day,Amount\n2,2024-01-02,2.5\nonly one field\n4,2024-01-03,40\n",
@@ -221,7 +251,7 @@ def test_sources_incrementals_and_checks_follow_duckdb(spark, cluster):
         expected = check_results(spark)
         run(spark, "--env", "there")
         assert check_results(spark) == expected
-    for table in ("bronze.sales", "bronze.sales_quarantine", "silver.merged", "silver.days"):
+    for table in ("bronze.sales", "bronze.sales_quarantine", "silver.merged", "silver.days", "silver.counts"):
         twin = table.replace(".", "_cluster.")
         assert (spark.rows(twin), spark.delta(twin).schema()) == (
             spark.rows(table),
@@ -303,18 +333,26 @@ def test_files_that_do_not_reach_the_lake_are_missed(spark):
     assert not list(spark.folder.glob("lake/**/*.parquet")) and not staged(spark)
 
 
-def start_slow_write(project, cluster, millis):
-    """Returns once both workers are in the midst of tasks that sleep for `millis` a row."""
+@contextlib.contextmanager
+def slow_write(project, cluster, millis, **options):
+    """A run, once the workers are in the midst of tasks that sleep for `millis` a row."""
     query = f"SELECT id, reflect('java.lang.Thread', 'sleep', {millis}L) AS nap FROM range(0, 8, 1, 4)"
     project.model("slow", query, tarn={"checks": [{"notNull": ["id"]}]})
     before = {worker: cluster.tasks_started(worker) for worker in cluster.workers()}
-    process = project.start("run")
-    wait_until(lambda: all(cluster.tasks_started(w) > n for w, n in before.items()), "tasks run")
-    return process
+    with project.start("run", **options) as process:
+        try:
+            wait_until(lambda: all(cluster.tasks_started(w) > n for w, n in before.items()), "tasks run")
+            yield process
+        finally:
+            process.kill()
 
 
-def test_an_interrupt_cancels_the_job(spark, cluster):
-    with start_slow_write(spark, cluster, 600_000) as process:
+def test_progress_shows_and_an_interrupt_cancels_the_job(spark, cluster):
+    screen, terminal = pty.openpty()
+    with slow_write(spark, cluster, 600_000, stderr=terminal, env={"TERM": "xterm"}) as process:
+        os.set_blocking(screen, False)
+        with open(screen, "rb", buffering=0, closefd=False) as shown:
+            wait_until(lambda: b"0 of 4 tasks" in (shown.read() or b""), "progress shows", 60)
         before = cluster.log("connect").count("TaskKilled")
         process.send_signal(signal.SIGINT)
         assert process.wait(120) != 0
@@ -323,7 +361,7 @@ def test_an_interrupt_cancels_the_job(spark, cluster):
 
 
 def test_losing_a_worker_changes_nothing(spark, cluster):
-    with start_slow_write(spark, cluster, 500) as process:
+    with slow_write(spark, cluster, 500) as process:
         cluster.kill("worker2")
         assert process.wait(600) == 0, process.stderr.read()
     assert "Lost executor" in cluster.log("connect")
@@ -332,7 +370,7 @@ def test_losing_a_worker_changes_nothing(spark, cluster):
 
 def test_losing_the_driver_publishes_nothing(spark, cluster):
     """Ends the cluster, so it comes last."""
-    with start_slow_write(spark, cluster, 600_000) as process:
+    with slow_write(spark, cluster, 600_000) as process:
         cluster.kill("connect")
         assert process.wait(120) == 1
         assert "lost the connection to Spark" in process.stderr.read()
