@@ -334,9 +334,10 @@ def test_files_that_do_not_reach_the_lake_are_missed(spark):
 
 
 @contextlib.contextmanager
-def slow_write(project, cluster, millis, **options):
-    """A run, once the workers are in the midst of tasks that sleep for `millis` a row."""
-    query = f"SELECT id, reflect('java.lang.Thread', 'sleep', {millis}L) AS nap FROM range(0, 8, 1, 4)"
+def slow_write(project, cluster, rows, **options):
+    """A run, once every worker is in the midst of a task. Naps are short, since Hadoop can swallow the
+    interrupt that would end a long one, and Spark then stops the task between rows."""
+    query = f"SELECT id, reflect('java.lang.Thread', 'sleep', 5L) AS nap FROM range(0, {rows}, 1, 4)"
     project.model("slow", query, tarn={"checks": [{"notNull": ["id"]}]})
     before = {worker: cluster.tasks_started(worker) for worker in cluster.workers()}
     with project.start("run", **options) as process:
@@ -349,7 +350,7 @@ def slow_write(project, cluster, millis, **options):
 
 def test_progress_shows_and_an_interrupt_cancels_the_job(spark, cluster):
     screen, terminal = pty.openpty()
-    with slow_write(spark, cluster, 600_000, stderr=terminal, env={"TERM": "xterm"}) as process:
+    with slow_write(spark, cluster, 10**6, stderr=terminal, env={"TERM": "xterm"}) as process:
         os.set_blocking(screen, False)
         with open(screen, "rb", buffering=0, closefd=False) as shown:
             wait_until(lambda: b"0 of 4 tasks" in (shown.read() or b""), "progress shows", 60)
@@ -361,16 +362,16 @@ def test_progress_shows_and_an_interrupt_cancels_the_job(spark, cluster):
 
 
 def test_losing_a_worker_changes_nothing(spark, cluster):
-    with slow_write(spark, cluster, 500) as process:
+    with slow_write(spark, cluster, 2000) as process:
         cluster.kill("worker2")
         assert process.wait(600) == 0, process.stderr.read()
     assert "Lost executor" in cluster.log("connect")
-    assert spark.rows("silver.slow", "id") == [(i,) for i in range(8)]
+    assert spark.rows("silver.slow", "id") == [(i,) for i in range(2000)]
 
 
 def test_losing_the_driver_publishes_nothing(spark, cluster):
     """Ends the cluster, so it comes last."""
-    with slow_write(spark, cluster, 600_000) as process:
+    with slow_write(spark, cluster, 10**6) as process:
         cluster.kill("connect")
         assert process.wait(120) == 1
         assert "lost the connection to Spark" in process.stderr.read()

@@ -134,6 +134,7 @@ class Cluster:
             "spark.ui.enabled": "false",
             "spark.executor.memory": "768m",
             "spark.locality.wait": 0,
+            "spark.shuffle.spill.numElementsForceSpillThreshold": 400,  # as sorts of large tables do
             "spark.sql.catalogImplementation": "in-memory",
             "spark.sql.shuffle.partitions": 2,
         }
