@@ -71,8 +71,9 @@ static bool conform_rows(Change *c, Shape *rows, Err *err) {
     Schema wanted = {0};
     bool same = true;
     EACH (field, rows->schema) {
-        int at = schema_find(c->table.relation.schema, field->name);
-        Field stored = at < 0 ? *field : c->table.relation.schema.items[at];
+        Field stored = *field;
+        EACH (column, c->table.relation.schema)
+            if (str_eq_nocase(column->name, field->name)) stored = *column;
         PUSH(a, &wanted, stored);
         if (type_eq_stored(field->type, stored.type)) continue;
         same = false;

@@ -96,12 +96,10 @@ bool step_blame(const Step *step, Sql users_sql, Err *err) {
     /* The engine numbers the lines of the compiled statement, which are not the file's. */
     char *excerpt = strstr(err->detail, "LINE ");
     if (excerpt) {
-        size_t label = strcspn(excerpt, ":") + 1;
-        const char *wanted = line ? str_fmt(step->arena, "%d |", line) : "|";
-        if (strlen(wanted) <= label) {
-            memset(excerpt, ' ', label);
-            memcpy(excerpt + label - strlen(wanted), wanted, strlen(wanted));
-        }
+        int label = (int)strcspn(excerpt, ":") + 1; /* kept as wide, for the caret below it */
+        const char *number = line ? str_fmt(step->arena, "%d |", line) : "|";
+        err_detail(err, "%.*s%*s%s", (int)(excerpt - err->detail), err->detail, label, number,
+                   excerpt + label);
     }
     return err_at(err, step->action->file, line);
 }
