@@ -52,6 +52,12 @@ static bool token_among(Tokens tokens, size_t i, const char *const *words) {
     return token_is(tokens, i, tokens.items[i].text) && is_among(tokens.items[i].text, words);
 }
 
+/* In `t.values` and WITH ORDINALITY, the word starts no clause. */
+static bool ends_tables(Tokens tokens, size_t i) {
+    return token_among(tokens, i, AFTER_TABLES) && !(i > 0 && token_is(tokens, i - 1, ".")) &&
+           !(token_is(tokens, i, "with") && token_is(tokens, i + 1, "ordinality"));
+}
+
 static void reads_file(Arena *a, Mentions *m, const char *what) {
     m->unversioned = str_fmt(a, "it reads files directly, with %s", what);
     m->reads_files = true;
@@ -71,13 +77,21 @@ static void look_at_word(Arena *a, Tokens tokens, size_t i, Mentions *m) {
         m->unversioned = "it takes a sample";
 }
 
+/* A "?" may start a URL's query, or be a wildcard. */
+static bool has_file_ending(Arena *a, const char *text) {
+    StrList pieces = str_split(a, text, '?');
+    EACH (piece, pieces) {
+        const char *dot = strrchr(*piece, '.');
+        if (dot && is_among(dot + 1, FILE_ENDINGS)) return true;
+    }
+    return false;
+}
+
 static void look_at_table(Arena *a, Tokens tokens, size_t i, Mentions *m) {
     const Token *first = &tokens.items[i];
-    if (first->kind == TOKEN_STRING || first->kind == TOKEN_QUOTED_NAME) {
-        const char *ending = path_extension(str_slice(a, first->text, strcspn(first->text, "?")));
-        if (*ending && is_among(ending + 1, FILE_ENDINGS))
-            reads_file(a, m, str_fmt(a, "'%s'", first->text));
-    }
+    if ((first->kind == TOKEN_STRING || first->kind == TOKEN_QUOTED_NAME) &&
+        has_file_ending(a, first->text))
+        reads_file(a, m, str_fmt(a, "'%s'", first->text));
     if (!token_is_name(tokens, i) || !token_is(tokens, i + 1, ".") || !token_is_name(tokens, i + 2))
         return;
     TableName name = {first->text, tokens.items[i + 2].text};
@@ -102,7 +116,7 @@ Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql) {
             table_next = !(i > 0 && token_is(tokens, i - 1, "distinct"));
             in_from[depth] |= table_next && !token_is(tokens, i, "desc");
         } else {
-            in_from[depth] &= !token_among(tokens, i, AFTER_TABLES);
+            in_from[depth] &= !ends_tables(tokens, i);
             table_next = in_from[depth] && token_is(tokens, i, ",");
         }
     }

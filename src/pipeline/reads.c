@@ -60,8 +60,9 @@ const char *read_version(Arena *a, Read *read) {
     /* Kept, since views that share views would otherwise take exponential time. */
     if (read->view_version) return read->view_version;
     Buf parts = {.arena = a};
-    buf_fmt(&parts, "%s %s", json_get_text(read->entry.note, "sql"),
-            json_text(a, json_object_get(read->entry.note, "setup")));
+    /* With the values of its secrets, since those decide its rows too. */
+    buf_fmt(&parts, "%s %s", view_sql(a, &read->entry).text,
+            secret_restore(a, json_text(a, json_object_get(read->entry.note, "setup"))));
     EACH (under, read->reads)
         if (lake_entry_exists(&(*under)->entry)) buf_fmt(&parts, " %s", read_version(a, *under));
     return read->view_version = hash_bytes(a, buf_bytes(&parts));

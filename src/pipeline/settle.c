@@ -22,7 +22,8 @@ static bool judge_again(Step *step, Err *err) {
                        changed ? "its checks, or what they read, changed"
                                : "its checks were waived last time",
                        err));
-        return step->options.dry_run || change_publish(change_new(step, "CHECK", false), err);
+        return step->options.dry_run || (script_define_functions(step, err) &&
+                                         change_publish(change_new(step, "CHECK", false), err));
     }
     if (step->options.dry_run) return true;
     Verdict verdict;
@@ -44,10 +45,10 @@ static bool amend(Step *step, const char *operation, const char *key, json_t *va
 }
 
 /* The mark is cleared by the commit that holds their changes, so those are made exactly once. */
-static bool run_post_ops(Step *step, Err *err) {
+static bool run_post_ops(Step *step, bool is_retry, Err *err) {
     const Action *action = step->action;
-    bool updated = str_eq(json_string_value(step_recorded(step, "pending")), "update"),
-         retry = !step->has_work;
+    bool updated = str_eq(json_string_value(step_recorded(step, "pending")), "update");
+    bool has_functions = step->has_work;
     TRY(begin_more(step, "its post-operations failed last time", err));
     if (step->options.dry_run) return true;
     Statements before, after;
@@ -59,7 +60,8 @@ static bool run_post_ops(Step *step, Err *err) {
     Statements definitions = {0};
     EACH (s, before)
         if (statement_defines(step->arena, action->engine, s)) PUSH(step->arena, &definitions, *s);
-    TRY(!retry || (script_define_functions(step, err) && script_run(step, NULL, definitions, err)));
+    TRY(has_functions || script_define_functions(step, err));
+    TRY(!is_retry || script_run(step, NULL, definitions, err));
     if (!script_changes_table(after))
         return script_run(step, NULL, after, err) &&
                amend(step, "POST-OPERATIONS", "pending", NULL, err);
@@ -89,11 +91,12 @@ static bool run_exports(Step *step, Err *err) {
 bool step_settle(Step *step, Err *err) {
     if (step->has_work && step->options.dry_run) return true;
     if (step->table->version < 0) return !step->note || run_exports(step, err);
-    if (!step->has_work) {
+    bool was_built = step->has_work;
+    if (!was_built) {
         if (step_recorded(step, "quarantine") && !step->options.dry_run)
             TRY(quarantine_mirror(step->lake, step->action->name, step->run_id, err));
         TRY(judge_again(step, err));
     }
-    TRY(!step_recorded(step, "pending") || run_post_ops(step, err));
+    TRY(!step_recorded(step, "pending") || run_post_ops(step, !was_built, err));
     return run_exports(step, err);
 }

@@ -55,12 +55,23 @@ static bool replace_table(Step *step, Err *err) {
            lake_refresh(step->lake, step->action->name, &step->table, err);
 }
 
+/* Text that happened to equal a secret was stored as that secret's name, and now stands for another
+ * value. */
+static bool is_misstored(const Step *step) {
+    const Action *action = step->action;
+    json_t *now = view_note(step, statements_parse(step->arena, action->engine, action->pre_ops));
+    return !json_equal(json_object_get(now, "sql"), step_recorded(step, "sql")) ||
+           !json_equal(json_object_get(now, "setup"), step_recorded(step, "setup"));
+}
+
 bool view_build(Step *step, Err *err) {
     const Action *action = step->action;
     Fingerprint fingerprint;
-    bool due, ages = false;
-    EACH (check, action->checks) ages |= check->kind == CHECK_FRESH;
-    TRY(begin(step, &fingerprint, ages ? "it has a fresh check" : NULL, &due, err));
+    bool due;
+    const char *also = is_misstored(step) ? "a secret changed" : NULL;
+    EACH (check, action->checks)
+        if (check->kind == CHECK_FRESH) also = "it has a fresh check";
+    TRY(begin(step, &fingerprint, also, &due, err));
     if (!due) return true;
     Statements before, after;
     Shape shape;

@@ -58,6 +58,12 @@ def test_another_tools_write_is_noticed(chain):
     ("sql", "cause"),
     [
         ("SELECT now() AS x", "now()"),
+        (
+            "SELECT x FROM (SELECT 1 AS values) t JOIN range(2) r ON t.values = 1, 'data/a.parquet'",
+            "data/a.parquet",
+        ),
+        ("FROM 'data/?.parquet'", "data/?.parquet"),
+        ("SELECT x FROM unnest([1]) WITH ORDINALITY, 'data/a.parquet'", "data/a.parquet"),
         ("SELECT CURRENT_DATE AS x", "current_date"),
         ("SELECT random() AS x", "random()"),
         ("FROM 'data/a.parquet'", "data/a.parquet"),
@@ -160,3 +166,54 @@ def test_after_any_history_the_lake_equals_a_rebuild(project, tmp_path, seed):
         fresh = Project(shutil.copytree(project.folder, tmp_path / f"fresh{checkpoint}", ignore=ignored))
         fresh.run()
         assert subject.contents(project) == subject.contents(fresh)
+
+
+def test_a_view_that_holds_a_variable_of_the_environment_changes_with_it(project):
+    project.write("tarn.yaml", """
+        defaultEnv: prod
+        environments:
+          prod: {vars: {region: "${env:REGION}"}}
+        """)  # fmt: skip
+    project.model("v", "SELECT '${dataform.projectConfig.vars.region}' AS region", type="view")
+    project.model("t", 'FROM ${ref("v")}')
+    project.model("literal", "SELECT 'europe' AS region", type="view")
+    project.model("of_literal", 'FROM ${ref("literal")}')
+    for region in ("europe", "america"):
+        project.run(env={"REGION": region})
+        assert project.rows("silver.t") == [(region,)]
+        assert project.rows("silver.of_literal") == [("europe",)]
+        assert project.query(
+            "SELECT region = 'eur' || 'ope' FROM silver.literal", env={"REGION": region}
+        ) == [(True,)]
+        assert built(project.run(env={"REGION": region})) == set()
+
+
+def test_checks_that_are_judged_again_can_call_functions(project):
+    project.write("data/a.parquet", {"x": [1]})
+    project.write("sources/raw.yaml", "from: data/*.parquet")
+    project.model("fn", "CREATE MACRO is_big(n) AS n > 1", type="operations")
+    checks = [{"name": "big", "expect": "is_big(x)"}]
+    project.model(
+        "t",
+        'FROM ${newRows("bronze", "raw")}',
+        type="incremental",
+        dependencies=["fn"],
+        tarn={"checks": checks},
+    )
+    project.run("--warn-only")
+    assert 'check "big" failed' in project.tarn("run", status=1).stderr
+
+
+def test_post_operations_keep_their_variables_when_checks_are_judged_first(project):
+    project.write("data/a.parquet", {"x": [1]})
+    project.write("sources/raw.yaml", "from: data/*.parquet")
+    project.write("gate.csv", "n\n0\n")
+    project.model("t", """
+        pre_operations { SET VARIABLE n = 1 }
+        post_operations { SELECT if(n IS DISTINCT FROM getvariable('n'), error('shut'), 0) FROM 'gate.csv' }
+        FROM ${newRows("bronze", "raw")}
+        """, type="incremental", protected=True, tarn={"checks": [{"name": "open", "sql": "FROM 'gate.csv' WHERE n = 0"}]})  # fmt: skip
+    assert "shut" in project.tarn("run", "--warn-only", status=1).stderr
+    project.write("gate.csv", "n\n1\n")
+    assert built(project.run()) == {"silver.t"}
+    assert project.rows("silver.t", "x") == [(1,)]
