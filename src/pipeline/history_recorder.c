@@ -53,11 +53,10 @@ void recorder_step_ended(Recorder *r, const StepReport *step) {
 }
 
 static bool write_check(Recorder *r, const StepReport *step, const CheckResult *check, Err *err) {
-    static const char *const on_fail[] = {"block", "quarantine", "warn"};
     return history_execute(
         r->history, err, "INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         "ttttttijttji", r->run->id, step->action->label, check->name, check->rule,
-        on_fail[check->on_fail], verdict_name(check->verdict), check->failing_rows,
+        on_fail_name(check->on_fail), verdict_name(check->verdict), check->failing_rows,
         allowance_to_json(check->tolerate), check->finding, check->file,
         check->sample ? json_incref(check->sample) : json_array(), step->started);
 }
@@ -105,12 +104,11 @@ static const char *first_failure(const Recorder *r) {
 
 static bool write_end(Recorder *r, Err *err) {
     const RunReport *run = r->run;
-    const char *status = run->ok ? "succeeded" : run->cancelled ? "cancelled" : "failed";
     int64_t keep = run->project->keep_runs_ms;
     return write_steps(r, err) &&
            history_execute(r->history, err,
                            "UPDATE runs SET status = ?, seconds = ?, message = ? WHERE run = ?",
-                           "tdtt", status, to_millisecond(run->seconds), first_failure(r),
+                           "tdtt", run_status(run), to_millisecond(run->seconds), first_failure(r),
                            run->id) &&
            (!keep || history_execute(r->history, err,
                                      "DELETE FROM runs WHERE started < ?"

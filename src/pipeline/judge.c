@@ -3,8 +3,7 @@
 #include "base/calendar.h"
 #include "base/os.h"
 #include "pipeline/mentions.h"
-
-#define SOURCE_FILE "_source_file"
+#include "pipeline/source_ledger.h"
 
 typedef struct {
     Step *step;
@@ -219,7 +218,7 @@ static bool judge_query(Trial *t, const Check *check, Sql failing, const char *m
 static bool stored_outcomes(Trial *t, const Check *check, bool by_file, Sql *out, Err *err) {
     Step *step = t->step;
     const Relation *quarantine = t->subject->quarantine;
-    Sql file = by_file ? step_sql(step, "%I", SOURCE_FILE)
+    Sql file = by_file ? step_sql(step, "%I", SOURCE_FILE_COLUMN)
                        : step_sql(step, "CAST(NULL AS %T)", type_of(TYPE_TEXT));
     *out = step_sql(step, "SELECT %S AS file, (%S\n) IS NOT TRUE AS failed FROM %N", file,
                     row_condition(step, check), t->name);
@@ -235,7 +234,7 @@ static bool judge_stored_rows(Trial *t, const Check *check, Err *err) {
     Step *step = t->step;
     CheckResult *earlier = result_for(step, check);
     if (earlier->verdict >= VERDICT_WAIVED) return true;
-    bool by_file = step->action->source && schema_find(t->subject->schema, SOURCE_FILE) >= 0;
+    bool by_file = step->action->source && schema_find(t->subject->schema, SOURCE_FILE_COLUMN) >= 0;
     Sql outcomes;
     Rows counts;
     TRY(bind_subject(t, err) && step_bind_reads(step, row_condition(step, check), err));
@@ -257,7 +256,7 @@ static bool judge_stored_rows(Trial *t, const Check *check, Err *err) {
             failing > allowed_of(check->tolerate, judged) && earlier->verdict == VERDICT_PASSED;
         if (first_breach || (failing && !sample)) {
             Sql rows = failing_rows(step, check, step_sql(step, "%N", t->name));
-            if (file) rows = step_sql(step, "%S AND %I = %L", rows, SOURCE_FILE, file);
+            if (file) rows = step_sql(step, "%S AND %I = %L", rows, SOURCE_FILE_COLUMN, file);
             TRY(take_sample(step, rows, &sample, err));
         }
         count_rows(step, check, failing, judged, file, sample);
@@ -350,6 +349,12 @@ static bool needs_dropped_column(const Trial *t, const Check *check) {
         if (check_names(step->arena, step->action->engine, check, *column)) return true;
     }
     return false;
+}
+
+Subject published_subject(const Step *step) {
+    return (Subject){&step->table->relation, step->table->relation.schema,
+                     json_get_texts(step->arena, step->table->state.record, "dropped"),
+                     .changed_at = json_integer_value(step_recorded(step, "changed_at"))};
 }
 
 bool judge_subject(Step *step, const Subject *subject, JudgeScope scope, Err *err) {

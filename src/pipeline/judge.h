@@ -13,6 +13,9 @@ typedef struct {
     int64_t changed_at;         /* when rows last changed, in microseconds since 1970 */
 } Subject;
 
+/* The action's table as it is published. */
+Subject published_subject(const Step *step);
+
 typedef enum { JUDGE_TABLE_CHECKS, JUDGE_FRESHNESS, JUDGE_ALL } JudgeScope;
 
 /* The row checks, in their order, with what they read bound. */

@@ -16,7 +16,12 @@ const char *step_status_name(StepStatus status) {
     return names[status];
 }
 
-static const char *run_status(const RunReport *run) {
+const char *on_fail_name(OnFail on_fail) {
+    static const char *const names[] = {"block", "quarantine", "warn"};
+    return names[on_fail];
+}
+
+const char *run_status(const RunReport *run) {
     return run->ok ? "succeeded" : run->cancelled ? "cancelled" : "failed";
 }
 
@@ -48,9 +53,8 @@ json_t *report_run_json(const RunReport *run) {
 }
 
 static json_t *check_json(const CheckResult *check) {
-    static const char *const on_fail[] = {"block", "quarantine", "warn"};
     return json_pack("{so so ss sI so ss so so so}", "name", json_from_text(check->name), "rule",
-                     json_from_text(check->rule), "on_fail", on_fail[check->on_fail],
+                     json_from_text(check->rule), "on_fail", on_fail_name(check->on_fail),
                      "failing_rows", (json_int_t)check->failing_rows, "tolerate",
                      allowance_to_json(check->tolerate), "status", verdict_name(check->verdict),
                      "finding", json_from_text(check->finding), "file", json_from_text(check->file),

@@ -15,7 +15,7 @@ typedef struct {
     OnFail on_fail;
     Allowance tolerate;
     int64_t failing_rows, judged_rows;
-    const char *finding; /* for a check that does not count rows: what was wrong */
+    const char *finding; /* what was wrong, in words; may be NULL */
     json_t *sample;      /* failing rows as objects; may be NULL */
     Verdict verdict;
 } CheckResult;
@@ -56,6 +56,8 @@ typedef struct {
 
 const char *verdict_name(Verdict verdict);
 const char *step_status_name(StepStatus status);
+const char *on_fail_name(OnFail on_fail);
+const char *run_status(const RunReport *run);
 /* New references: what `run --json` prints, and the data-quality summary. Secrets are redacted. */
 json_t *report_run_json(const RunReport *report);
 json_t *report_quality_json(const RunReport *report);

@@ -33,8 +33,6 @@ struct Runner {
     size_t taken, queued, finished;
 };
 
-const char *run_new_id(Arena *a) { return journal_new_id(a); }
-
 /* A stream with no batch yet, which `action` reads directly or through models that wait for it. */
 static bool find_awaited(Step *step, const Action *action, bool *seen, const Action **out,
                          Err *err) {
@@ -270,7 +268,8 @@ bool run_project(Arena *a, Lake *lake, const RunOptions *options, RunReport **ou
     }
     double start = os_seconds();
     RunReport *report = *out = NEW(a, RunReport);
-    *report = (RunReport){options->id ? options->id : run_new_id(a), project, os_now(), .ok = true};
+    *report =
+        (RunReport){options->id ? options->id : journal_new_id(a), project, os_now(), .ok = true};
     Runner runner = {lake, options, report, lock_new(a)};
     plan(a, &runner);
     bool recorded = !options->unrecorded && !options->step.dry_run;

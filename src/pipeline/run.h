@@ -23,7 +23,6 @@ typedef struct {
     RunObserver observer;
 } RunOptions;
 
-const char *run_new_id(Arena *a);
 /* Fails only if the run could not start; how the actions fared is in `*out`, which lives in `a`. */
 MUST_USE bool run_project(Arena *a, Lake *lake, const RunOptions *options, RunReport **out,
                           Err *err);

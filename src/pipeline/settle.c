@@ -27,9 +27,7 @@ static bool judge_again(Step *step, Err *err) {
     }
     if (step->options.dry_run) return true;
     Verdict verdict;
-    Subject subject = {&step->table->relation, step->table->relation.schema,
-                       json_get_texts(step->arena, step->table->state.record, "dropped"),
-                       .changed_at = json_integer_value(step_recorded(step, "changed_at"))};
+    Subject subject = published_subject(step);
     return judge_subject(step, &subject, JUDGE_FRESHNESS, err) &&
            judge_verdict(step, &verdict, err);
 }

@@ -22,7 +22,7 @@ typedef struct Step {
     const Snapshot *table; /* the action's own table, as the attempt found it */
     json_t *note;          /* or its note, if it has no table */
     Reads reads;           /* each at one version for the whole attempt */
-    Session *session;      /* on the action's engine; NULL until step_begin */
+    Session *session;      /* on the action's engine; NULL until step_open */
     StepReport *report;
     Buf log;
     size_t private_names;

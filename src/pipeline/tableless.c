@@ -143,9 +143,7 @@ bool published_check(Step *step, Err *err) {
     TRY(step_begin(step, "its checks were asked for", err) && script_define_functions(step, err));
     Verdict verdict;
     if (is_assertion) return judge_assertion(step, &verdict, err);
-    Subject subject = {&step->table->relation, step->table->relation.schema,
-                       json_get_texts(step->arena, step->table->state.record, "dropped"),
-                       .changed_at = json_integer_value(step_recorded(step, "changed_at"))};
+    Subject subject = published_subject(step);
     if (step->table->version < 0) {
         if (!step->note) {
             step_note(step, "not checked, because it has not been built");

@@ -115,9 +115,7 @@ bool sensor_poll(Arena *a, Lake *lake, const Workflow *w, Sensed *out, Err *err)
 
 static bool judge_freshness(Step *step, Err *err) {
     if (step->table->version < 0) return true;
-    Subject subject = {&step->table->relation, step->table->relation.schema,
-                       json_get_texts(step->arena, step->table->state.record, "dropped"),
-                       .changed_at = json_integer_value(step_recorded(step, "changed_at"))};
+    Subject subject = published_subject(step);
     return judge_subject(step, &subject, JUDGE_FRESHNESS, err);
 }
 

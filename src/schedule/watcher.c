@@ -5,9 +5,8 @@
 #include "base/os.h"
 #include "schedule/listener.h"
 
-#define LEAST_RECEIPT_LIFE                                                                         \
-    (7 * MICROS_PER_DAY) /* as long as Pub/Sub may deliver a message again                         \
-                          */
+/* As long as Pub/Sub may deliver a message again. */
+#define LEAST_RECEIPT_LIFE (7 * MICROS_PER_DAY)
 
 enum { LOOK_MS = 500, GIT_LOOK_MS = 2000, NAP_MS = 50, CLEAN_SECONDS = 3600 };
 

@@ -37,21 +37,16 @@ typedef struct {
 
 static bool matches(Arena *a, const char *pattern, const char *path, json_t *params) {
     StrList wanted = str_split(a, pattern, '/'), parts = str_split(a, path, '/');
+    TRY(wanted.len == parts.len);
     json_object_clear(params);
     for (size_t i = 0; i < wanted.len; i++) {
-        const char *part = wanted.items[i];
-        TRY(i < parts.len);
-        const char *given = *part == '*'
-                                ? strs_join(a, (StrList){parts.items + i, parts.len - i}, "/")
-                                : parts.items[i];
-        given = percent_decode(a, given);
-        if (*part == '*' || (*part == ':' && *given))
+        const char *part = wanted.items[i], *given = percent_decode(a, parts.items[i]);
+        if (*part == ':' && *given)
             json_object_set_new(params, part + 1, json_from_text(given));
         else
             TRY(str_eq(part, given));
-        if (*part == '*') return true;
     }
-    return wanted.len == parts.len;
+    return true;
 }
 
 /* `*others` gets the methods that the path has instead. */

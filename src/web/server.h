@@ -56,7 +56,7 @@ typedef bool (*Handler)(const Request *r, Response *out, Err *err);
 /* A table of routes ends with a zeroed one. The first that matches is taken. */
 typedef struct {
     const char *method; /* GET also answers HEAD */
-    /* In "/api/runs/:id", ":id" matches one part; a last part "*name" matches all that is left. */
+    /* In "/api/runs/:id", ":id" matches one part. */
     const char *pattern;
     Handler handle;
     bool open; /* needs no token, so it must give away nothing of the project */
