@@ -201,7 +201,7 @@ def test_checks_that_are_judged_again_can_call_functions(project):
         tarn={"checks": checks},
     )
     project.run("--warn-only")
-    assert 'check "big" failed' in project.tarn("run", status=1).stderr
+    assert "big: 1 of 1 row fails" in project.tarn("run", status=1).stderr
 
 
 def test_post_operations_keep_their_variables_when_checks_are_judged_first(project):
