@@ -29,12 +29,10 @@ bool rebuild_obstacle(Step *step, const char **out, Err *err) {
     EACH (feed, action->feeds) {
         Read *read;
         TRY(reads_table(&step->reads, feed->table, &read, err));
-        PUSH(step->arena, &all.reads, read);
+        if (read->expired) all.expired = read->expired;
     }
-    EACH (read, all.reads)
-        if (json_get_bool(lake_entry_record(&(*read)->entry), "expired"))
-            *out = str_fmt(step->arena, "rows of %s that it was built from have expired",
-                           name_text(step->arena, (*read)->written));
+    if (all.expired)
+        *out = str_fmt(step->arena, "rows of %s that it was built from have expired", all.expired);
     return true;
 }
 

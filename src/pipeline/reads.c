@@ -29,6 +29,8 @@ bool reads_table(Reads *r, TableName written, Read **out, Err *err) {
     TRY(lake_resolve(r->lake, written, &read->entry, err));
     TRY(history_resolve(r->lake, r->arena, written, &read->entry, err));
     PUSH(r->arena, &r->all, read);
+    if (json_get_bool(lake_entry_record(&read->entry), "expired"))
+        read->expired = name_text(r->arena, written);
     if (!lake_entry_is_view(&read->entry)) return true;
     StrList setup = json_get_texts(r->arena, read->entry.note, "setup");
     EACH (statement, setup)
@@ -48,6 +50,7 @@ bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err) {
             return fail(err, ERR_INPUT, "view \"%s\" reads itself", name_text(r->arena, *name));
         PUSH(r->arena, &into->reads, read);
         into->reads_files |= read->reads_files;
+        if (read->expired) into->expired = read->expired;
         if (read->unversioned && !into->unversioned)
             into->unversioned = str_fmt(r->arena, "it reads view %s, and %s",
                                         name_text(r->arena, *name), read->unversioned);

@@ -13,6 +13,7 @@ struct Read {
     LakeEntry entry;   /* may not exist */
     ReadList reads;    /* of a view */
     const char *unversioned, *view_version;
+    const char *expired; /* a table, this or one under it, that has lost rows to `retain` */
     bool reads_files, bound;
 };
 
@@ -25,7 +26,7 @@ typedef struct {
 } Reads;
 
 MUST_USE bool reads_table(Reads *r, TableName written, Read **out, Err *err);
-/* Adds what `sql` reads to `into`, whose `reads`, `unversioned` and `reads_files` then cover it. */
+/* Adds what `sql` reads to `into`, whose other members then cover it too. */
 MUST_USE bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err);
 /* Binds what `sql` reads, and what the views among that read. */
 MUST_USE bool reads_bind(Reads *r, Session *session, Sql sql, Err *err);

@@ -111,6 +111,20 @@ def test_no_row_expires_before_every_model_has_read_it(project):
     assert project.rows("silver.copy") == [("a",)] and project.rows("bronze.events") == []
 
 
+def test_a_full_refresh_keeps_what_was_read_through_a_view_and_has_expired(project):
+    source(project)
+    project.model("v", 'SELECT line FROM ${ref("events")}', type="view")
+    project.model("kept", 'FROM ${ref("v")}', type="incremental", uniqueKey=["line"])
+    feed(project, "a\n")
+    source(project, retain="100ms")
+    with Running(project) as tarn:
+        tarn.wait_said("1 row expired")
+        tarn.stop()
+    said = project.tarn("run", "--full-refresh").stderr
+    assert project.rows("silver.kept") == [("a",)]
+    assert "rows of bronze.events that it was built from have expired" in said
+
+
 def test_watched_files_are_loaded_once_each_beside_another_stream(project):
     source(project, **{"from": "drop/*.csv"})
     source(project, "typed")
