@@ -17,26 +17,39 @@ typedef struct {
     bool *is_fine; /* per column: some value is finer than a microsecond */
 } Parquet;
 
-/* The first eight bytes count nanoseconds, lowest byte first. */
+typedef enum { FINE_TIME, OVERFLOWED_TIME } Oddity;
+
+/* The last four bytes are a Julian day, which Spark lets wrap around for a year near 290,000. */
+static Sql int96_has_overflowed(Arena *a, Sql value) {
+    return sql_fmt(a, "substr(hex(%S), 23, 1) >= '8'", value);
+}
+
+/* The first eight bytes count nanoseconds, lowest byte first. Before 1970 some writers make that
+ * count negative. */
 static Sql int96_is_fine(Arena *a, Sql value) {
     SqlList pairs = {0};
     for (int64_t at = 11; at > 0; at -= 2)
         PUSH(a, &pairs, sql_fmt(a, "substr(hex(%S), %D, 2)", value, at));
-    return sql_fmt(a, "TRY_CAST('0x' || %S AS BIGINT) %% 1000 <> 0", sql_join(a, pairs, " || "));
+    return sql_fmt(
+        a,
+        "(TRY_CAST('0x' || %S AS BIGINT) - if(substr(hex(%S), 15, 2) = 'FF', %D, 0)) %% 1000 <> 0",
+        sql_join(a, pairs, " || "), value, INT64_C(1) << 48);
 }
 
-/* A condition; NULL text if the type holds no timestamp. */
-static Sql has_fine_time(Arena *a, Sql value, const Type *plain, const Type *revealed) {
+/* A condition; NULL text if the type holds no timestamp that could be so. */
+static Sql has_odd_time(Arena *a, Oddity oddity, Sql value, const Type *plain,
+                        const Type *revealed) {
     if (plain->kind == TYPE_TIMESTAMP && revealed->kind == TYPE_BLOB)
-        return int96_is_fine(a, value);
-    if (revealed->kind == TYPE_TIMESTAMP) return sql_fmt(a, "nanosecond(%S) %% 1000 <> 0", value);
+        return (oddity == FINE_TIME ? int96_is_fine : int96_has_overflowed)(a, value);
+    if (revealed->kind == TYPE_TIMESTAMP && oddity == FINE_TIME)
+        return sql_fmt(a, "nanosecond(%S) %% 1000 <> 0", value);
     SqlList any = {0};
     for (size_t i = 0; i < MIN(plain->fields.len, revealed->fields.len); i++) {
         const Field *field = &revealed->fields.items[i];
         bool is_struct = plain->kind == TYPE_STRUCT;
         Sql part = is_struct ? sql_fmt(a, "struct_extract_at(%S, %D)", value, (int64_t)i + 1)
                              : sql_trusted("item");
-        Sql found = has_fine_time(a, part, plain->fields.items[i].type, field->type);
+        Sql found = has_odd_time(a, oddity, part, plain->fields.items[i].type, field->type);
         if (!found.text) continue;
         Sql items = plain->kind == TYPE_MAP
                         ? sql_fmt(a, i ? "map_values(%S)" : "map_keys(%S)", value)
@@ -62,16 +75,24 @@ static bool find_fine_times(Parquet *p, const Footer *footer, Err *err) {
     SqlList questions = {0};
     for (size_t i = 0; i < p->plain.schema.len; i++) {
         const Field *field = &p->plain.schema.items[i];
-        Sql found = has_fine_time(a, sql_fmt(a, "file.%I", field->name), field->type,
-                                  p->revealed.schema.items[i].type);
-        PUSH(a, &questions,
-             found.text ? sql_fmt(a, "count_if(%S)", found) : sql_trusted("count(NULL)"));
+        for (Oddity oddity = FINE_TIME; oddity <= OVERFLOWED_TIME; oddity++) {
+            Sql found = has_odd_time(a, oddity, sql_fmt(a, "file.%I", field->name), field->type,
+                                     p->revealed.schema.items[i].type);
+            PUSH(a, &questions,
+                 found.text ? sql_fmt(a, "count_if(%S)", found) : sql_trusted("count(NULL)"));
+        }
     }
     Rows counts;
     TRY(conn_rows(p->conn, a,
                   sql_fmt(a, "SELECT %S FROM (%S) AS file", sql_join(a, questions, ", "), scan),
                   &counts, err));
-    for (size_t i = 0; i < p->plain.schema.len; i++) p->is_fine[i] = rows_int(&counts, 0, i) > 0;
+    for (size_t i = 0; i < p->plain.schema.len; i++) {
+        p->is_fine[i] = rows_int(&counts, 0, 2 * i + FINE_TIME) > 0;
+        if (rows_int(&counts, 0, 2 * i + OVERFLOWED_TIME))
+            return fail(err, ERR_INPUT,
+                        "column \"%s\" has a time whose year overflowed when it was written",
+                        p->plain.schema.items[i].name);
+    }
     return true;
 }
 

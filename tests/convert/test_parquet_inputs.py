@@ -1,4 +1,5 @@
 import math
+import struct
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -55,6 +56,23 @@ def test_int96(folder):
     assert read(folder, stamps(1000))["t"].to_pylist() == expected
     assert 'column "t" has nanoseconds' in refusal(folder, stamps(1008))
     assert read(folder, stamps(1008), "--columns", "t=timestamp")["t"].to_pylist() == expected
+
+
+def int96(nanos, day):
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    file = parquet({"t": [datetime(1970, 1, 1)]}, use_deprecated_int96_timestamps=True, **plain)
+    return file["in.parquet"].replace(struct.pack("<qi", 0, 2440588), struct.pack("<qi", nanos, day))
+
+
+def test_int96_with_a_negative_time_of_day(folder):
+    table = read(folder, {"in.parquet": int96(-1000, 2440588)})
+    assert table["t"].to_pylist() == [datetime(1969, 12, 31, 23, 59, 59, 999999)]
+    assert "nanoseconds" in refusal(folder, {"in.parquet": int96(-1001, 2440588)})
+
+
+@pytest.mark.parametrize("flags", [(), ("--columns", "t=timestamp")])
+def test_int96_with_an_overflowed_year(folder, flags):
+    assert "overflowed" in refusal(folder, {"in.parquet": int96(0, -105_000_000)}, *flags)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ REFUSED = {
     "hadoop_lz4_compressed_larger": "LZ4",
     "non_hadoop_lz4_compressed": "LZ4",
     "map_no_value": "MAP",
-    "int96_from_spark": "nanoseconds",
+    "int96_from_spark": "overflowed",
     "nested_structs.rust": "years 1 to 9999",
 }
 
