@@ -1,7 +1,6 @@
 #include "base/os.h"
 #include "cli/command.h"
 #include "cli/term.h"
-#include "project/definition.h"
 #include "schedule/workflow.h"
 #include "web/dashboard.h"
 
@@ -152,7 +151,7 @@ static bool run(Args *args, Err *err) {
     bool ok = project_compile(a, &options, &found, &p, err);
     EACH (notice, found.notices) term_status(STYLE_DIM, "Notice", "%s", *notice);
     if (!ok) {
-        if (json && found.errors.len && found.graph) term_print_json(json_redacted(a, found.graph));
+        if (json && found.errors.len && found.graph) term_print_json(json_incref(found.graph));
         if (!found.errors.len) return false;
         EACH (error, found.errors) term_error(error);
         return fail(err, ERR_USAGE, "%s", "");
@@ -163,7 +162,7 @@ static bool run(Args *args, Err *err) {
     TRY(select_actions(a, p, &selectors, &chosen, err));
     if (json) {
         if (memchr(chosen, false, p->actions.len)) keep_chosen(p, chosen, found.graph);
-        term_print_json(json_redacted(a, found.graph));
+        term_print_json(json_incref(found.graph));
     } else if (args_has(args, "dot")) {
         print_dot(a, p, chosen);
     } else {

@@ -58,7 +58,7 @@ StrList args_list(const Args *args, const char *name);
 MUST_USE bool args_count(const Args *args, const char *name, int64_t *out, Err *err);
 MUST_USE bool args_millis(const Args *args, const char *name, int64_t *out, Err *err);
 
-extern const Option PROJECT_OPTIONS[];  /* --env, --vars, --schema-suffix */
+extern const Option PROJECT_OPTIONS[];  /* --env, --vars, --schema-suffix, --definitions */
 extern const Option LIMIT_OPTIONS[];    /* --threads, --memory */
 extern const Option SELECTOR_OPTIONS[]; /* --actions, --tags, --select, --include-* */
 

@@ -12,9 +12,11 @@ static size_t live_lines;
 static bool is_interactive(void) { return os_is_terminal(2) && !str_eq(os_env("TERM"), "dumb"); }
 
 static void add_styled(Buf *out, Style style, const char *text) {
-    static const char *const codes[] = {
-        [STYLE_PLAIN] = "1",  [STYLE_GOOD] = "1;32", [STYLE_WARN] = "1;33",
-        [STYLE_BAD] = "1;31", [STYLE_BUSY] = "1;36", [STYLE_DIM] = "2"};
+    static const char *const codes[] = {[STYLE_GOOD] = "1;32",
+                                        [STYLE_WARN] = "1;33",
+                                        [STYLE_BAD] = "1;31",
+                                        [STYLE_BUSY] = "1;36",
+                                        [STYLE_DIM] = "2"};
     const char *no_color = os_env("NO_COLOR");
     if (is_interactive() && !(no_color && *no_color))
         buf_fmt(out, "\033[%sm%s\033[0m", codes[style], text);
@@ -109,6 +111,9 @@ const char *term_duration(Arena *a, double seconds) {
 
 void term_print_json(json_t *value) {
     Arena *a = arena_new();
-    fputs(secret_redact(a, json_pretty(a, json_keep(a, value))), stdout);
+    /* Values first, since JSON's escapes would disguise a secret; then the keys. */
+    json_t *copy = json_keep(a, json_deep_copy(json_keep(a, value)));
+    json_redact(copy);
+    fputs(secret_redact(a, json_pretty(a, copy)), stdout);
     arena_free(a);
 }

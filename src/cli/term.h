@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "cli/grid.h"
 
-typedef enum { STYLE_PLAIN, STYLE_GOOD, STYLE_WARN, STYLE_BAD, STYLE_BUSY, STYLE_DIM } Style;
+typedef enum { STYLE_GOOD, STYLE_WARN, STYLE_BAD, STYLE_BUSY, STYLE_DIM } Style;
 
 /* A right-aligned verb and a line of text, as in "    Built bronze.trips". */
 void term_status(Style style, const char *verb, const char *fmt, ...) PRINTF(3, 4);

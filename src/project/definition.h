@@ -3,7 +3,5 @@
 
 #include "base/json.h"
 
-/* A copy with secrets hidden before JSON's escapes can disguise them. A new reference. */
-json_t *json_redacted(Arena *a, const json_t *value);
 /* `settings` as text in which secrets are hidden, and which still changes when one does. */
 const char *definition_text(Arena *a, const json_t *settings);

@@ -120,3 +120,13 @@ def test_what_cannot_be_tested_is_said(shop):
         'definitions/t.sqlx:1: test "t" has no input for "bronze.orders"'
         in shop.tarn("test", status=2).stderr
     )
+
+
+def test_json_hides_a_secret_that_needs_escapes(project):
+    project.write("tarn.yaml", {"vars": {"key": "${env:KEY}"}})
+    project.write(
+        "definitions/m.sqlx", "config { type: 'table' }\nSELECT '${dataform.projectConfig.vars.key}' AS k"
+    )
+    project.write("definitions/t.sqlx", "config { type: 'test', dataset: 'm' }\nSELECT 'other' AS k")
+    done = project.tarn("test", "--json", env={"KEY": 'open"sesame'}, status=1)
+    assert "sesame" not in done.stdout + done.stderr and "${env:KEY}" in done.stdout
