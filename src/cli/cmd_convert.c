@@ -71,7 +71,8 @@ static void report(Arena *a, const char *target, const Converted *c, double seco
         term_status(STYLE_WARN, "Skipped", "%s above the header",
                     str_plural(a, c->title_lines, "line"));
     if (c->empty_rows)
-        term_status(STYLE_WARN, "Skipped", "%s with no values",
+        term_status(STYLE_WARN, "Skipped",
+                    "%s with no values; --empty-rows keep reads such rows as nulls",
                     str_plural(a, c->empty_rows, "row"));
     if (c->bad_rows)
         term_status(STYLE_WARN, "Put aside", "%s in %s",

@@ -13,6 +13,7 @@ const Option READ_OPTIONS[] = {
     {"date-order", "dmy|mdy|ymd", "how to read a date such as 03/04/2024"},
     {"nulls", "WORD,...", "the words that mean null"},
     {"columns", "NAME=TYPE,...", "types for these columns, such as zip=text,fee=decimal(9,2)"},
+    {"empty-rows", "skip|keep", "pass over a CSV row with no values, or read it as nulls"},
     {"bad-rows", "block|quarantine", "stop at a malformed row, or put it aside"},
     {0},
 };

@@ -101,6 +101,7 @@ static bool load_config(Job *job, const char *path, Err *err) {
     if (!job->read.sep) job->read.sep = ";";
     if (!job->read.format) job->read.format = FORMAT_CSV;
     if (!job->read.header) job->read.header = HEADER_YES;
+    if (!yaml_get(config, "emptyRows")) job->read.keep_empty_rows = true; /* as pandas does */
     const char *beside = path_absolute(a, path_folder(a, path));
     PUSH(a, &job->homes, beside);
     PUSH(a, &job->homes, path_folder(a, beside));

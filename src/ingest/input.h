@@ -19,7 +19,7 @@ typedef struct {
     Shape shape; /* the file's rows in order, under its own column names, which are distinct */
     BadRows bad_rows;
     int64_t title_lines; /* passed over above a CSV file's header */
-    int64_t empty_rows;  /* of nothing but separators, also passed over */
+    int64_t empty_rows;  /* with no values, also passed over */
 } Input;
 
 typedef struct {

@@ -305,7 +305,8 @@ static bool find_layout(Arena *a, Arena *scratch, Bytes head, const ReadOptions 
                       : options->header ? options->header == HEADER_YES
                                         : likeness(&s, s.first) != LIKE_DATA;
     if (fixed && !has_header) return true;
-    size_t above = (size_t)(top->text.data - head.data), named;
+    /* With no header or title, empty rows at the top are like any others. */
+    size_t above = has_header || s.first ? (size_t)(top->text.data - head.data) : 0, named;
     *used += above;
     out->title_lines = s.first ? lines_count((Bytes){head.data, above}) : 0;
     if (top->width > MOST_COLUMNS)

@@ -106,6 +106,14 @@ static bool is_blank(Bytes row, char sep) {
     return true;
 }
 
+/* Whether a blank line stands for a row of nulls. With one column, that has no separator. */
+static bool is_empty_row(const Csv *c, Bytes row, size_t fields) {
+    if (fields > 1) return true;
+    bool ends_crlf =
+        row.data > c->work->block->text.data && row.data[-1] == '\r' && *row.data == '\n';
+    return c->layout->names.len == 1 && !c->layout->is_batch && !ends_crlf;
+}
+
 static bool is_header_again(const CsvLayout *layout, Bytes row) {
     if (row.len == layout->header.len + 3 && memcmp(row.data, "\xef\xbb\xbf", 3) == 0)
         row = (Bytes){row.data + 3, row.len - 3};
@@ -168,13 +176,16 @@ static const char *row_fault(Csv *c, Bytes row, size_t first, size_t fields) {
 
 static bool read_window(Csv *c, Err *err) {
     const CsvTokens *t = &c->tokens;
+    bool keeps_empty =
+        c->layout->is_batch || (c->work->options->keep_empty_rows && c->layout->names.len);
     c->next_flaw = 0;
     for (size_t r = 0; r < t->row_count; r++) {
         Bytes row = csv_row_text(t, c->text, r);
         size_t fields = t->rows[r + 1] - t->rows[r];
-        bool blank = is_blank(row, c->layout->dialect.sep) && (fields == 1 || !c->layout->is_batch);
-        if (blank || is_header_again(c->layout, row)) {
-            c->work->empty_rows += blank && fields > 1;
+        bool blank = is_blank(row, c->layout->dialect.sep);
+        bool empty = blank && is_empty_row(c, row, fields);
+        if (blank ? !(empty && keeps_empty) : is_header_again(c->layout, row)) {
+            c->work->empty_rows += empty;
             has_flaw(c, row);
             continue;
         }

@@ -172,11 +172,7 @@ static bool open_file(Cutter *c, Buf *text, Err *err) {
     return true;
 }
 
-static size_t whole_lines(Bytes text) {
-    while (text.len && text.data[text.len - 1] != '\n' && text.data[text.len - 1] != '\r')
-        text.len--;
-    return text.len;
-}
+static size_t whole_lines(Bytes text) { return csv_whole_rows((CsvDialect){0}, text); }
 
 /* How much of `text` is whole records; 0 if the first one goes on beyond it. */
 static size_t cut(Cutter *c, Arena *a, Bytes text, bool is_all, Block *block) {

@@ -20,11 +20,12 @@ typedef struct {
     bool has_nulls; /* `nulls` was given, even if empty */
     Schema columns; /* types stated by the user */
     bool quarantine_bad_rows;
+    bool keep_empty_rows; /* of a CSV file, as rows of nulls */
     /* Not a key, but for streams: files must fit the types of earlier loads, if there were any. */
     bool fixed_types;
 } ReadOptions;
 
-/* format, sep, quote, header, skip, encoding, decimal, dateOrder, nulls, columns and badRows. */
+/* The keys that set those. */
 extern const YamlKey READ_OPTION_KEYS[];
 /* From a map that has passed yaml_check with those keys. */
 MUST_USE bool read_options_parse(Arena *a, const Yaml *map, ReadOptions *out, Err *err);

@@ -62,7 +62,7 @@ typedef struct {
     int64_t rows;
     StrList columns;     /* as a CSV file's header has them; empty for other files */
     int64_t title_lines; /* passed over above that header */
-    int64_t empty_rows;  /* of nothing but separators, also passed over */
+    int64_t empty_rows;  /* with no values, also passed over */
     BadRows bad_rows;    /* in order */
 } TextFileResult;
 

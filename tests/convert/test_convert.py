@@ -99,3 +99,16 @@ def test_what_is_passed_over_is_reported(folder):
     done = folder.tarn("convert", "-", "-o", "-", input="Stock\n\na,b\n1,2\n,\n\n3,4\n")
     assert done.stdout == "a,b\n1,2\n3,4\n"
     assert "2 lines above the header" in done.stderr and "1 row with no values" in done.stderr
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [("a,b\n1,x\n,\n2,y\n,\n", ()), ("a\n\n1\n\n2\n", ()), (",\n1,2\n,\n3,4\n", ("--header", "false"))],
+)
+def test_rows_of_nulls_are_kept_or_counted(folder, text, flags, end):
+    folder.write("in.csv", text.replace("\n", end).encode())
+    command = ("convert", "in.csv", "-o", "-", *flags)
+    assert "2 rows with no values" in folder.tarn(*command).stderr
+    kept = folder.tarn(*command, "--empty-rows", "keep")
+    assert kept.stdout.removeprefix("column1,column2\n") == text and not kept.stderr

@@ -89,3 +89,10 @@ def test_one_bad_config_does_not_stop_the_others(folder, config, cause):
     folder.write("config/b.yml", "name: good.csv\nplugins:\n  before:\n  after: []\n")
     assert cause in folder.tarn("convert", "config", status=1).stderr
     assert outputs(folder) == ["good.dtypes.pickle", "good.parquet.7z"]
+
+
+def test_a_row_with_no_values_is_kept_as_by_pandas(folder):
+    folder.write("data/t.csv", "a;b\n1;x\n;\n2;y\n")
+    folder.write("t.yml", {"name": "t.csv", "compression": False})
+    folder.tarn("convert", "t.yml")
+    assert pq.read_table(folder.folder / "data/t.parquet")["a"].to_pylist() == [1, None, 2]
