@@ -23,9 +23,13 @@ static int collect(const char *piece, size_t size, void *out) {
     return 0;
 }
 
+void json_write(Buf *out, const json_t *value) {
+    json_dump_callback(value, collect, out, JSON_ENCODE_ANY | JSON_COMPACT);
+}
+
 const char *json_text(Arena *a, const json_t *value) {
     Buf out = {.arena = a};
-    json_dump_callback(value, collect, &out, JSON_ENCODE_ANY | JSON_COMPACT);
+    json_write(&out, value);
     return buf_text(&out);
 }
 

@@ -12,6 +12,8 @@ MUST_USE bool json_parse(Arena *a, Bytes text, const char *what, json_t **out, E
 /* Compact, or indented with a final newline. Keys keep their order. */
 const char *json_text(Arena *a, const json_t *value);
 const char *json_pretty(Arena *a, const json_t *value);
+/* Appends what json_text gives. */
+void json_write(Buf *out, const json_t *value);
 
 /* Members of an object, or NULL, 0 and empty where absent. Text is borrowed from the object. */
 const char *json_get_text(const json_t *object, const char *key);

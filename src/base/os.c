@@ -27,8 +27,6 @@ int64_t os_memory(void) {
     return (int64_t)(limit && limit < total ? limit : total);
 }
 
-int os_process_id(void) { return uv_os_getpid(); }
-
 const char *os_program(Arena *a) {
     char path[PATH_MAX];
     size_t size = sizeof path;
@@ -90,8 +88,6 @@ void cancel_on_signals(void) {
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }
-
-void cancel_request(void) { stopping = true; }
 
 void cancel_reset(void) { stopping = false; }
 

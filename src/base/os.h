@@ -8,7 +8,6 @@ double os_seconds(void); /* monotonic */
 void os_sleep(int64_t millis);
 int os_cpu_count(void);
 int64_t os_memory(void); /* what this process may use, in bytes */
-int os_process_id(void);
 /* The path of this program. */
 const char *os_program(Arena *a);
 
@@ -25,7 +24,6 @@ int os_terminal_width(int fd);
 
 /* After this, SIGINT and SIGTERM ask the process to stop, and a second signal ends it at once. */
 void cancel_on_signals(void);
-void cancel_request(void);
 /* For a command that carries on after a request, such as a prompt or a stream's last batch. */
 void cancel_reset(void);
 bool cancel_requested(void);

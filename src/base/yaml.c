@@ -1,16 +1,7 @@
 #include "base/yaml.h"
 
-#include "base/fs.h"
 #include "base/os.h"
 #include "base/secret.h"
-
-bool yaml_read(Arena *a, const char *folder, const char *file, Yaml **out, Err *err) {
-    Bytes text;
-    if (fs_read(a, path_join(a, folder, file), &text, err))
-        return yaml_parse(a, text, file, out, err);
-    err->kind = ERR_USAGE;
-    return false;
-}
 
 static bool look_up(const Yaml *node, bool is_env, const char *name, const json_t *vars,
                     const char **out, Err *err) {

@@ -47,8 +47,6 @@ typedef struct YamlKey {
 MUST_USE bool yaml_parse(Arena *a, Bytes text, const char *file, Yaml **out, Err *err);
 /* Fails at the first line that is not UTF-8 text. yaml_parse calls this itself. */
 MUST_USE bool settings_text_check(Bytes text, const char *file, Err *err);
-/* Parses `file`, which is relative to `folder`. Every failure is ERR_USAGE. */
-MUST_USE bool yaml_read(Arena *a, const char *folder, const char *file, Yaml **out, Err *err);
 /* Replaces ${env:NAME}, which it registers as a secret, and ${var:NAME} in every value. */
 MUST_USE bool yaml_substitute(Arena *a, Yaml *node, const json_t *vars, Err *err);
 /* An unknown key is an error with its file, line and the nearest known key. */

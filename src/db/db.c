@@ -95,23 +95,29 @@ bool conn_fail(const char *message, Err *err) {
     return false;
 }
 
-static bool execute(duckdb_connection connection, const char *sql, Err *err) {
+bool connection_execute(duckdb_connection connection, Sql sql, Err *err) {
     duckdb_result result;
-    bool ok = duckdb_query(connection, sql, &result) == DuckDBSuccess ||
+    bool ok = duckdb_query(connection, sql.text, &result) == DuckDBSuccess ||
               conn_fail(duckdb_result_error(&result), err);
     duckdb_destroy_result(&result);
     return ok;
 }
 
 bool conn_execute(Conn *c, Sql sql, Err *err) {
-    return cancel_check(err) && execute(c->handle, sql.text, err);
+    return cancel_check(err) && connection_execute(c->handle, sql, err);
 }
 
 static void destroy_statement(void *statement) { duckdb_destroy_prepare(statement); }
 
 static void destroy_statements(void *statements) { duckdb_destroy_extracted(statements); }
 
-static void destroy_result(void *result) { duckdb_destroy_result(result); }
+bool statement_execute(duckdb_prepared_statement statement, Err *err) {
+    duckdb_result result = {0};
+    bool ok = duckdb_execute_prepared(statement, &result) == DuckDBSuccess ||
+              conn_fail(duckdb_result_error(&result), err);
+    duckdb_destroy_result(&result);
+    return ok;
+}
 
 bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Err *err) {
     TRY(cancel_check(err));
@@ -131,10 +137,7 @@ bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Er
             return conn_fail(duckdb_prepare_error(*statement), err);
         *out = *statement;
         if (i + 1 == count) return true;
-        duckdb_result *result = NEW(a, duckdb_result);
-        arena_defer(a, destroy_result, result);
-        if (duckdb_execute_prepared(*statement, result) != DuckDBSuccess)
-            return conn_fail(duckdb_result_error(result), err);
+        TRY(statement_execute(*statement, err));
     }
 }
 
@@ -168,7 +171,8 @@ static bool start(Db *db, Err *err) {
     TRY(open_instance(db, err));
     duckdb_connection first;
     duckdb_connect(db->handle, &first);
-    bool ok = s3_start(&db->s3, first, err) && execute(first, "SET GLOBAL TimeZone = 'UTC'", err);
+    bool ok = s3_start(&db->s3, first, err) &&
+              connection_execute(first, sql_trusted("SET GLOBAL TimeZone = 'UTC'"), err);
     db->drains = drains_register(db->arena, first);
     python_literal_register(first);
     stand_in_register(first);
@@ -182,7 +186,7 @@ static bool start(Db *db, Err *err) {
 
 typedef struct {
     Conn conn;
-    const char *detach;
+    Sql detach;
 } OpenConn;
 
 static void disconnect(void *subject) {
@@ -193,7 +197,7 @@ static void disconnect(void *subject) {
     *link = c->next;
     lock_release(c->db->lock);
     Err ignored;
-    execute(c->handle, open->detach, &ignored);
+    connection_execute(c->handle, open->detach, &ignored);
     duckdb_disconnect(&c->handle);
 }
 
@@ -211,7 +215,7 @@ bool db_connect(Db *db, Arena *a, Conn **out, Err *err) {
     const char *catalog = str_fmt(a, "tarn_%" PRId64, ++db->catalogs);
     lock_release(db->lock);
     TRY(ok);
-    open->detach = sql_fmt(a, "USE memory; DETACH %I", catalog).text;
+    open->detach = sql_fmt(a, "USE memory; DETACH %I", catalog);
     arena_defer(a, disconnect, open);
     TRY(authorized);
     return conn_execute(c, sql_fmt(a, "ATTACH ':memory:' AS %I; USE %I", catalog, catalog), err);

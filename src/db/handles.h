@@ -19,10 +19,10 @@ struct Conn {
 MUST_USE bool conn_fail(const char *message, Err *err);
 /* Exactly one statement; it lives as long as `a`. */
 MUST_USE bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Err *err);
+/* Both discard the result, and run even if the process has been asked to stop. */
+bool connection_execute(duckdb_connection connection, Sql sql, Err *err);
+MUST_USE bool statement_execute(duckdb_prepared_statement statement, Err *err);
 /* Makes the function that conn_drain calls. Once per instance. */
 Drains *drains_register(Arena *a, duckdb_connection connection);
 /* Makes the function that prune.h plans with. Once per instance. */
 void stand_in_register(duckdb_connection connection);
-
-/* Points `column`, whose type is set and is the vector's own, at the vector's memory. */
-void column_from_vector(Arena *a, Column *column, duckdb_vector vector);

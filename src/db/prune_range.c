@@ -92,9 +92,9 @@ static bool is_tarns_own(const DataFile *file) {
 Range range_of_column(Arena *a, const Relation *relation, const DataFile *file, size_t column) {
     const Field *field = &relation->schema.items[column];
     TypeKind kind = field->type->kind;
-    for (size_t i = 0; i < relation->partition_by.len; i++) {
-        if (!str_eq_nocase(relation->partition_by.items[i], field->name)) continue;
-        const char *value = file->partition[i];
+    int partition = relation_partition(relation, field->name);
+    if (partition >= 0) {
+        const char *value = file->partition[partition];
         return value ? between(field->type, value, value) : (Range){.has_nulls = true};
     }
     if (type_is_nested(field->type)) return (Range){.has_nulls = true, .has_values = true};

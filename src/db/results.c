@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-void column_from_vector(Arena *a, Column *column, duckdb_vector vector) {
+/* Points `column`, whose type is set and is the vector's own, at the vector's memory. */
+static void column_from_vector(Arena *a, Column *column, duckdb_vector vector) {
     const Type *type = column->type;
     column->values = duckdb_vector_get_data(vector);
     column->valid = duckdb_vector_get_validity(vector);

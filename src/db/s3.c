@@ -6,14 +6,6 @@
 #include "store/aws.h"
 #include "store/store.h"
 
-static bool run(duckdb_connection connection, Sql sql, Err *err) {
-    duckdb_result result;
-    bool ok = duckdb_query(connection, sql.text, &result) == DuckDBSuccess ||
-              conn_fail(duckdb_result_error(&result), err);
-    duckdb_destroy_result(&result);
-    return ok;
-}
-
 /* Beside libduckdb, where a conda prefix keeps it; failing that, wherever DuckDB looks. */
 static const char *find_httpfs(Arena *a) {
     const char *library = library_path(a, "duckdb_open");
@@ -32,13 +24,14 @@ static const char *find_httpfs(Arena *a) {
 bool s3_start(S3Access *access, duckdb_connection connection, Err *err) {
     Arena *a = arena_new();
     access->loaded = access->wanted || store_s3_in_use();
-    bool ok = !access->loaded || run(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
+    bool ok = !access->loaded ||
+              connection_execute(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
     arena_free(a);
     if (!ok) err_context(err, "could not load DuckDB's httpfs extension, which reads S3");
-    return ok && run(connection,
-                     sql_trusted("SET allow_unsigned_extensions = false; "
-                                 "SET allow_community_extensions = false"),
-                     err);
+    return ok && connection_execute(connection,
+                                    sql_trusted("SET allow_unsigned_extensions = false; "
+                                                "SET allow_community_extensions = false"),
+                                    err);
 }
 
 static Sql secret_statement(Arena *a, const AwsSettings *aws) {
@@ -56,13 +49,15 @@ static Sql secret_statement(Arena *a, const AwsSettings *aws) {
 
 static bool configure(Arena *a, duckdb_connection connection, const AwsSettings *aws, Err *err) {
     if (aws->ca_bundle)
-        TRY(run(connection, sql_fmt(a, "SET GLOBAL ca_cert_file = %L", aws->ca_bundle), err));
-    return run(connection,
-               sql_fmt(a,
-                       "SET GLOBAL http_retries = %D; SET GLOBAL http_retry_wait_ms = 50; "
-                       "SET GLOBAL http_retry_backoff = 2",
-                       (int64_t)aws->attempts - 1),
-               err);
+        TRY(connection_execute(connection,
+                               sql_fmt(a, "SET GLOBAL ca_cert_file = %L", aws->ca_bundle), err));
+    return connection_execute(
+        connection,
+        sql_fmt(a,
+                "SET GLOBAL http_retries = %D; SET GLOBAL http_retry_wait_ms = 50; "
+                "SET GLOBAL http_retry_backoff = 2",
+                (int64_t)aws->attempts - 1),
+        err);
 }
 
 bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err) {
@@ -73,7 +68,7 @@ bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err) {
     Arena *a = arena_new();
     bool ok = access->authorized || configure(a, connection, aws, err);
     /* DuckDB's own message could quote the statement. */
-    if (ok && !run(connection, secret_statement(a, aws), err))
+    if (ok && !connection_execute(connection, secret_statement(a, aws), err))
         ok = fail(err, ERR_ENGINE, "DuckDB did not accept the S3 settings");
     if (ok) access->authorized = aws;
     arena_free(a);

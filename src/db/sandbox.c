@@ -2,6 +2,7 @@
 
 #include "base/sql_lex.h"
 #include "db/handles.h"
+#include "db/scan.h"
 
 static const char *const TABLE_FUNCTIONS[] = {"range",     "generate_series", "unnest",
                                               "json_each", "json_tree",       NULL};
@@ -44,18 +45,13 @@ Sql sandbox_with_parameters(Arena *a, Sql sql) {
     return sql_trusted(buf_text(&out));
 }
 
-static void destroy_result(void *result) { duckdb_destroy_result(result); }
-
 static bool bind_variable(Conn *c, Arena *a, Sql assignment, const char *value, Err *err) {
     duckdb_prepared_statement statement = NULL;
     TRY(conn_prepare(c, a, assignment, &statement, err));
     if ((value ? duckdb_bind_varchar(statement, 1, value) : duckdb_bind_null(statement, 1)) !=
         DuckDBSuccess)
         return fail(err, ERR_INPUT, "the value is not UTF-8 text");
-    duckdb_result *result = NEW(a, duckdb_result);
-    arena_defer(a, destroy_result, result);
-    return duckdb_execute_prepared(statement, result) == DuckDBSuccess ||
-           conn_fail(duckdb_result_error(result), err);
+    return statement_execute(statement, err);
 }
 
 bool sandbox_bind(Conn *c, const char *name, const Type *type, const char *value, Err *err) {
@@ -166,11 +162,9 @@ bool sandbox_inspect(Conn *c, Arena *a, Sql sql, TableNames *tables, Err *err) {
 
 /* DuckDB checks both the file's name and the pattern by which a scan asks for it. */
 static void allow_file(Arena *a, SqlList *paths, const char *url) {
-    Buf pattern = {.arena = a};
-    for (const char *at = url; *at; at++)
-        buf_fmt(&pattern, strchr("*?[", *at) ? "[%c]" : "%c", *at);
-    PUSH(a, paths, sql_fmt(a, "%L", url));
-    if (!str_eq(url, buf_text(&pattern))) PUSH(a, paths, sql_fmt(a, "%L", buf_text(&pattern)));
+    Sql name = sql_fmt(a, "%L", url), pattern = scan_path(a, url);
+    PUSH(a, paths, name);
+    if (!str_eq(name.text, pattern.text)) PUSH(a, paths, pattern);
 }
 
 bool sandbox_confine(Conn *c, Relations readable, const char *folder, Err *err) {

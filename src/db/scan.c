@@ -29,12 +29,6 @@ static Sql partition_column(Arena *a, const Relation *r, size_t index, const Typ
                    sql_join(a, values, ","), type);
 }
 
-static int partition_index(const Relation *r, const char *name) {
-    for (size_t i = 0; i < r->partition_by.len; i++)
-        if (str_eq_nocase(r->partition_by.items[i], name)) return (int)i;
-    return -1;
-}
-
 static Sql file_numbers(Arena *a, const Relation *whole, DataFiles files) {
     if (!files.len) return sql_trusted("NULL");
     SqlList numbers = {0};
@@ -53,7 +47,7 @@ Sql scan_files(Arena *a, const Relation *whole, DataFiles files, bool with_file_
         &(Relation){whole->store, whole->root, whole->schema, whole->partition_by, files};
     SqlList columns = {0}, stored = {0}, paths = {0};
     EACH (field, r->schema) {
-        int partition = partition_index(r, field->name);
+        int partition = relation_partition(r, field->name);
         /* Numbered names cannot hide DuckDB's own columns, such as file_index. */
         const char *alias = str_fmt(a, "c%zu", columns.len);
         Sql value = !r->files.len    ? sql_fmt(a, "CAST(NULL AS %T)", field->type)

@@ -138,11 +138,6 @@ static bool store_chunk(Splitter *s, Bytes text, json_t *parts, Err *err) {
     return true;
 }
 
-static int collect(const char *piece, size_t size, void *out) {
-    buf_add(out, piece, size);
-    return 0;
-}
-
 /* An item's own hash decides whether a chunk ends with it, so an edit anywhere in the array changes
  * only the chunk that it falls in. Items after the last chunk go to `rest`. */
 static bool split_array(Splitter *s, json_t *array, StrList at, json_t *rest, Err *err) {
@@ -151,8 +146,7 @@ static bool split_array(Splitter *s, json_t *array, StrList at, json_t *rest, Er
     for (size_t i = 0; i < json_array_size(array); i++) {
         buf_char(&text, text.len ? ',' : '[');
         size_t start = text.len;
-        json_dump_callback(json_array_get(array, i), collect, &text,
-                           JSON_ENCODE_ANY | JSON_COMPACT);
+        json_write(&text, json_array_get(array, i));
         json_array_append(rest, json_array_get(array, i));
         size_t len = text.len - start;
         if (XXH3_64bits(text.data + start, len) % USUAL_CHUNK >= len && text.len < LARGEST_CHUNK)

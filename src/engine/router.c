@@ -51,7 +51,6 @@ bool router_new(Arena *a, const WriteJob *job, Schema schema, const Db *db, Rout
     TableWriterOptions options = {.max_rows_per_file = job->max_rows_per_file,
                                   .memory = memory - for_diverted,
                                   .threads = db_limits(db).threads,
-                                  .ordered = job->ordered,
                                   .scratch = db_limits(db).scratch};
     TRY(outlet_open(a, r, &job->kept, job->kept.schema.len, options, &r->kept, err));
     options.memory = for_diverted;

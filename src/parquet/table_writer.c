@@ -49,26 +49,14 @@ struct TableWriter {
     Lane *idle_lanes;
 };
 
-/* In a table, JSON is plain text. */
-static Schema stored_schema(Arena *a, Schema schema) {
-    Schema stored = {0};
-    EACH (field, schema) {
-        Type *type = arena_copy(a, field->type, sizeof *type);
-        if (type->kind == TYPE_JSON) type->kind = TYPE_TEXT;
-        type->fields = stored_schema(a, type->fields);
-        PUSH(a, &stored, (Field){str_copy(a, field->name), type});
-    }
-    return stored;
-}
-
 bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter **out, Err *err) {
     TableWriter *w = *out = NEW(a, TableWriter);
     *w = (TableWriter){*options, .lock = lock_new(a), .arena = arena_child(a)};
     w->options.root = str_copy(a, options->root);
     w->options.threads = MAX(options->threads, 1);
     const Layout *layout;
-    TRY(partitioning_new(a, stored_schema(a, options->schema), options->partition_by,
-                         &w->partitioning, err));
+    TRY(partitioning_new(a, schema_stored(a, schema_copy(a, options->schema)),
+                         options->partition_by, &w->partitioning, err));
     TRY(layout_new(a, w->partitioning.data, &layout, err));
     int64_t useful = USEFUL_MEMORY + (int64_t)w->options.threads * USEFUL_MEMORY_PER_THREAD;
     size_t memory =

@@ -17,7 +17,6 @@ typedef struct {
     int64_t max_rows_per_file; /* 0: no limit */
     int64_t memory;
     int threads;         /* the most that append at once, and that the writer may keep busy */
-    bool ordered;        /* one thread appends, and each file keeps the order of its rows */
     const char *scratch; /* a local folder for spilling; made if needed */
 } TableWriterOptions;
 
@@ -25,7 +24,8 @@ typedef struct {
 MUST_USE bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter **out,
                                Err *err);
 /* Takes the `count` rows listed, ascending, in `rows`; or all of the batch if `rows` is NULL.
- * Any thread may call, several at once unless `ordered`. */
+ * Any thread may call, several at once. If only one does, each file keeps the order of its rows.
+ */
 MUST_USE bool table_writer_append(TableWriter *w, const Batch *batch, const uint32_t *rows,
                                   size_t count, Err *err);
 /* Once every append has returned. The files are durable and carry statistics; no rows make no

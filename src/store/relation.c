@@ -7,6 +7,12 @@ const char *relation_key(Arena *a, const Relation *r, const DataFile *file) {
     return path_join(a, r->root, file->path);
 }
 
+int relation_partition(const Relation *r, const char *column) {
+    for (size_t i = 0; i < r->partition_by.len; i++)
+        if (str_eq_nocase(r->partition_by.items[i], column)) return (int)i;
+    return -1;
+}
+
 int64_t files_rows(DataFiles files) {
     int64_t rows = 0;
     EACH (file, files) {

@@ -23,6 +23,8 @@ typedef struct {
 } Relation;
 
 const char *relation_key(Arena *a, const Relation *r, const DataFile *file);
+/* The place of a column in `partition_by`, or -1. */
+int relation_partition(const Relation *r, const char *column);
 /* -1 if any file's count is unknown. */
 int64_t files_rows(DataFiles files);
 int64_t files_size(DataFiles files);
