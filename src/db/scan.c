@@ -1,5 +1,7 @@
 #include "db/scan.h"
 
+#include "base/calendar.h"
+
 Sql scan_path(Arena *a, const char *url) {
     if (!strpbrk(url, "*?[")) return sql_fmt(a, "%L", url);
     Buf out = {.arena = a};
@@ -21,10 +23,18 @@ static Sql file_column(Arena *a, const Field *field, const char *alias) {
                    sql_fmt(a, "%T", field->type).text);
 }
 
+/* An instant is stored in UTC but may not say so, and a cast would use the connection's zone. */
+static const char *partition_text(Arena *a, const Type *type, const char *stored) {
+    int64_t micros;
+    bool is_instant = stored && type->kind == TYPE_TIMESTAMPTZ && calendar_parse(stored, &micros);
+    return is_instant ? calendar_iso(a, micros) : stored;
+}
+
 /* The file's number is constant in a vector, so this costs nothing per row. */
 static Sql partition_column(Arena *a, const Relation *r, size_t index, const Type *type) {
     SqlList values = {0};
-    EACH (file, r->files) PUSH(a, &values, sql_fmt(a, "%L", file->partition[index]));
+    EACH (file, r->files)
+        PUSH(a, &values, sql_fmt(a, "%L", partition_text(a, type, file->partition[index])));
     return sql_fmt(a, "CAST([%S] AS %T[])[CAST(file_index AS BIGINT) + 1]",
                    sql_join(a, values, ","), type);
 }

@@ -178,3 +178,10 @@ def test_a_full_scratch_disk_fails_the_run(project):
     result = project.tarn("run", "--memory", "200MB", fault="fail:parquet.spill:2", status=1)
     assert "fault parquet.spill" in result.stderr
     assert not list(project.folder.glob("lake/**/*.parquet"))
+
+
+def test_an_instant_partition_is_the_same_in_any_time_zone(project):
+    project.write("in.parquet", {"id": range(5), "p": VALUES["timestamptz"]})
+    build(project, "SELECT *, p AS stored FROM 'in.parquet'", partitionBy=["p"])
+    script = "SET TimeZone = 'Asia/Tokyo'; SELECT count(*) FROM silver.t WHERE p = stored"
+    assert project.query(script) == [(5,)]
