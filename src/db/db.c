@@ -79,6 +79,7 @@ Db *conn_db(const Conn *c) { return c->db; }
 bool conn_fail(const char *message, Err *err) {
     TRY(cancel_check(err));
     message = message ? message : "DuckDB gave no reason";
+    if (s3_explain(message, err)) return false;
     const char *text = strstr(message, " Error: ");
     int first_line = (int)strcspn(message, "\n");
     text = text && text - message < 32 ? text + strlen(" Error: ") : message;

@@ -60,10 +60,24 @@ static bool configure(Arena *a, duckdb_connection connection, const AwsSettings 
         err);
 }
 
+/* SQL was only expected to name S3, and may never do so. If it does, s3_explain has the reason. */
+static bool do_without(S3Access *access, duckdb_connection connection, Err *err) {
+    TRY(err->kind == ERR_USAGE && !access->authorized && !store_s3_in_use());
+    TRY(connection_execute(connection, sql_trusted("SET disabled_filesystems = 'S3FileSystem'"),
+                           err));
+    access->loaded = false;
+    return true;
+}
+
+bool s3_explain(const char *message, Err *err) {
+    const AwsSettings *aws;
+    return strstr(message, "S3FileSystem has been disabled") && !aws_settings(&aws, err);
+}
+
 bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err) {
     const AwsSettings *aws;
     if (!access->loaded) return true;
-    TRY(aws_settings(&aws, err));
+    if (!aws_settings(&aws, err)) return do_without(access, connection, err);
     if (aws == access->authorized) return true;
     Arena *a = arena_new();
     bool ok = access->authorized || configure(a, connection, aws, err);

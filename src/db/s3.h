@@ -17,3 +17,6 @@ typedef struct {
 MUST_USE bool s3_start(S3Access *access, duckdb_connection connection, Err *err);
 /* Gives the instance credentials, or renews them. Call for each connection, one at a time. */
 MUST_USE bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err);
+/* If DuckDB's message is a refusal of S3 for want of usable settings, sets `err` to what is wrong
+ * with them and returns true. */
+bool s3_explain(const char *message, Err *err);
