@@ -1,9 +1,18 @@
 #include "pipeline/exports.h"
 
 #include "base/fs.h"
+#include "base/hash.h"
 #include "base/secret.h"
 #include "engine/duckdb_engine.h"
 #include "ingest/export.h"
+
+/* Holds no secret, and yet changes when one does. */
+static const char *target_key(Arena *a, const char *target) {
+    const char *redacted = secret_redact(a, target);
+    return str_eq(redacted, target)
+               ? target
+               : str_fmt(a, "%s#%.8s", redacted, hash_bytes(a, bytes_of(target)));
+}
 
 const char *exports_due(const Step *step, json_t **wanted) {
     Arena *a = step->arena;
@@ -12,7 +21,7 @@ const char *exports_due(const Step *step, json_t **wanted) {
         step->table->version >= 0 ? step->table->state.data_id : json_get_text(step->note, "run");
     *wanted = json_keep(a, json_object());
     EACH (target, step->action->exports)
-        json_object_set_new(*wanted, secret_redact(a, *target), json_from_text(version));
+        json_object_set_new(*wanted, target_key(a, *target), json_from_text(version));
     if (!step->action->exports.len) return NULL;
     if (!json_equal(*wanted, step_recorded(step, "exported"))) return "its exports are out of date";
     EACH (target, step->action->exports)

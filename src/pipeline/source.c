@@ -123,7 +123,9 @@ static void note_passed_over(Step *step, const SourceRows *rows) {
     }
     if (titles)
         step_note(step, "passed over %s above a header", str_plural(step->arena, titles, "line"));
-    if (empty) step_note(step, "passed over %s", str_plural(step->arena, empty, "empty row"));
+    if (empty)
+        step_note(step, "passed over %s; emptyRows: keep would load nulls",
+                  str_plural(step->arena, empty, "empty row"));
 }
 
 static bool stage(Load *load, Err *err) {

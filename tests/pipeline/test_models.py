@@ -198,3 +198,11 @@ def test_exports_follow_the_table(project, kind):
     export.unlink()
     project.run()
     assert export.exists()
+
+
+def test_an_export_follows_its_target_from_the_environment(project):
+    project.model("t", "SELECT 1 AS x", tarn={"export": ["${env:PLACE}/t.csv"]})
+    project.write("second-place/t.csv", "stale")
+    for place in ("first-place", "second-place"):
+        project.run(env={"PLACE": place})
+        assert (project.folder / place / "t.csv").read_text() == "x\n1\n"
