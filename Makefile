@@ -41,9 +41,8 @@ package: all
 test: test-programs
 	$(PYTEST) -m "not service"
 
-# One at a time, since each starts servers that want the whole machine.
 test-services: test-programs
-	$(PYTEST) -n 0 -m service
+	$(PYTEST) -m service
 
 test-all: test test-services
 
