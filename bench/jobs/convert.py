@@ -45,7 +45,7 @@ def into(name: str, *command: str | Path) -> Contender:
 
 def checksum(path: Path) -> object:
     """Whatever integer and float types each one chose."""
-    numeric = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE"}
+    numeric = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE"}
     columns = duckdb.sql(f"SELECT column_name, column_type FROM (DESCRIBE '{path}')").fetchall()
     values = ", ".join(f'"{name}"::DOUBLE + 0' if kind in numeric else f'"{name}"' for name, kind in columns)
     return duckdb.sql(f"SELECT count(*), sum(hash({values})) FROM '{path}'").fetchall()

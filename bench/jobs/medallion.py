@@ -51,3 +51,11 @@ def run(bench: Bench) -> None:
     reported = tuple(check["failing_rows"] for check in summary["tables"][0]["checks"])
     counted = duckdb.sql(f"SELECT {COUNTS} FROM '{data}/trips.parquet'").fetchall()[0]
     require_equal("the rule counts", {"tarn": reported, "duckdb": counted})
+
+    # What no writer can avoid: DuckDB decodes the input and bronze, and the output reaches the disk.
+    decode = "; ".join(
+        f"SELECT last(COLUMNS(*)) FROM '{files}'"
+        for files in (data / "trips.parquet", lake / "bronze/trips/*=*/*.parquet")
+    )
+    script = 'duckdb -c "$0" && cp -r "$1" "$2" && sync -f "$2"'
+    bench.race("medallion's floor", {"decode, copy": lambda out: ["sh", "-c", script, decode, lake, out]})
