@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 ZONES = [48, 68, 79, 132, 138, 141, 142, 161, 162, 163, 170, 186, 230, 234, 236, 237, 239]
-FAULTS = [
+FAULTS: list[dict[str, object]] = [
     {"fare_amount": -12.5},
     {"trip_distance": 2581.4},
     {"passenger_count": 0},
