@@ -14,3 +14,8 @@ def project(folder):
     """An empty project."""
     folder.write("tarn.yaml", "")
     return folder
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Keeps file contents out of test names, which every worker must spell alike."""
+    return argname if isinstance(val, bytes) else None

@@ -93,8 +93,8 @@ def test_other_encodings_must_be_named(folder, encoding):
         (PLAIN.encode() + b"caf\xe9,1\n", [], "in.csv:4: the file is not UTF-8"),
         (PLAIN.encode("utf-16-le"), [], "--encoding"),
         (PLAIN.encode() + b"\x81,1\n", ["--encoding", "windows-1252"], "in.csv:4: the bytes are not valid"),
-        (gzip.compress(PLAIN.encode())[:-3], [], "cut off"),
-        (gzip.compress(PLAIN.encode())[:-8] + bytes(8), [], "gzip data is damaged"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-3], [], "cut off"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-8] + bytes(8), [], "gzip data is damaged"),
         ("", [], "empty"),
     ],
 )
