@@ -54,6 +54,17 @@ static bool deliver(Work *w, const Batch *batch, Err *err) {
     return cancel_check(err);
 }
 
+static TextForm form_of(Arena *a, const Block *first) {
+    const Layout *layout = first->layout;
+    CsvDialect csv = layout->csv.dialect;
+    Bytes header = layout->csv.header;
+    return (TextForm){
+        layout->format,     first->line - 1,
+        layout->json_lines, csv.sep,
+        csv.quote,          csv.spaced,
+        layout->csv.width,  header.len ? str_slice(a, header.data, header.len) : NULL};
+}
+
 static bool keep_results(Pass *p, const Work *w, Err *err) {
     const Block *block = w->block;
     TextFileResult *file = &p->files[block->id.file];
@@ -62,6 +73,7 @@ static bool keep_results(Pass *p, const Work *w, Err *err) {
     file->rows += w->rows;
     file->empty_rows += w->empty_rows;
     if (!block->id.in_file) {
+        file->form = form_of(p->arena, block);
         file->title_lines = block->layout->csv.title_lines;
         EACH (name, block->layout->csv.names)
             PUSH(p->arena, &file->columns, str_copy(p->arena, *name));
@@ -191,6 +203,15 @@ static bool list_now_text(Arena *a, const json_t *evidence, TextResult *out, Err
     return true;
 }
 
+static const Notation *notations_of(Arena *a, const Plan *plan) {
+    Notation *all = NEW_ARRAY(a, Notation, plan->targets.len);
+    for (size_t i = 0; i < plan->targets.len; i++) {
+        const Target *t = &plan->targets.items[i];
+        all[i] = (Notation){t->verdict.mark, t->verdict.order, t->is_firm, all + t->children};
+    }
+    return all[ROOT_TARGET].fields;
+}
+
 static int by_line(const void *x, const void *y) {
     int64_t first = ((const BadRow *)x)->line, second = ((const BadRow *)y)->line;
     return (first > second) - (first < second);
@@ -207,7 +228,7 @@ bool text_read(Arena *a, const TextJob *job, const TextSink *sink, TextResult *o
     } else {
         TRY(convert_all(&p, sink, &plan, err));
     }
-    *out = (TextResult){plan.schema, p.files};
+    *out = (TextResult){plan.schema, p.files, .notations = notations_of(a, &plan)};
     for (size_t i = 0; i < job->files.len; i++) {
         BadRows *bad = &p.files[i].bad_rows;
         if (bad->len) qsort(bad->items, bad->len, sizeof *bad->items, by_line);

@@ -58,19 +58,40 @@ typedef struct {
     void *context;
 } TextJob;
 
+/* How a file turned out to be laid out. */
+typedef struct {
+    Format format;
+    int64_t lines_above; /* the first record */
+    bool json_lines;
+    char sep, quote;    /* '\n' with one column; 0 for no quote */
+    bool spaced;        /* spaces follow each separator, and are not data */
+    size_t width;       /* of a CSV row, with any empty fields past the columns */
+    const char *header; /* the line that is passed over wherever it comes again, or NULL */
+} TextForm;
+
 typedef struct {
     int64_t rows;
     StrList columns;     /* as a CSV file's header has them; empty for other files */
     int64_t title_lines; /* passed over above that header */
     int64_t empty_rows;  /* with no values, also passed over */
     BadRows bad_rows;    /* in order */
+    TextForm form;
 } TextFileResult;
+
+/* How the values of a column, or of a field within one, were read. */
+typedef struct Notation {
+    char mark; /* the decimal mark; 0 if no value needed one */
+    DateOrder order;
+    bool is_firm;                  /* the type was given, and not found from the values */
+    const struct Notation *fields; /* one per field of its type */
+} Notation;
 
 typedef struct {
     Schema schema; /* with the columns of `evidence`; empty if there are none at all */
     TextFileResult *files;
     json_t *evidence;
-    StrList now_text; /* columns that `evidence` typed, and that now are or hold text */
+    StrList now_text;          /* columns that `evidence` typed, and that now are or hold text */
+    const Notation *notations; /* one per column */
 } TextResult;
 
 /* With no sink, only finds the schema. Errors name the file and line. */
