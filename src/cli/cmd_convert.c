@@ -43,11 +43,12 @@ static void print_json(Arena *a, const char *target, const Converted *c) {
             json_pack("{so so so}", "name", json_from_text(c->before.items[i].name), "before",
                       json_from_text(type_name(a, c->before.items[i].type)), "after",
                       json_from_text(type_name(a, c->output.schema.items[i].type))));
-    term_print_json(json_pack("{so sI sI sI sI sI so}", "output", json_from_text(target), "files",
-                              (json_int_t)c->files, "rows", (json_int_t)c->output.rows,
-                              "rows_quarantined", (json_int_t)c->bad_rows, "bytes_before",
-                              (json_int_t)c->input_size, "bytes_after", (json_int_t)c->output.size,
-                              "columns", columns));
+    term_print_json(json_pack("{so sI sI sI sI sI sI so}", "output", json_from_text(target),
+                              "files", (json_int_t)c->files, "rows", (json_int_t)c->output.rows,
+                              "rows_quarantined", (json_int_t)c->bad_rows, "rows_skipped",
+                              (json_int_t)(c->passed_over.empty_rows + c->passed_over.headers),
+                              "bytes_before", (json_int_t)c->input_size, "bytes_after",
+                              (json_int_t)c->output.size, "columns", columns));
 }
 
 static void show_types(Arena *a, const Converted *c) {
@@ -67,13 +68,8 @@ static void show_types(Arena *a, const Converted *c) {
 }
 
 static void report(Arena *a, const char *target, const Converted *c, double seconds) {
-    if (c->title_lines)
-        term_status(STYLE_WARN, "Skipped", "%s above the header",
-                    str_plural(a, c->title_lines, "line"));
-    if (c->empty_rows)
-        term_status(STYLE_WARN, "Skipped",
-                    "%s with no values; --empty-rows keep reads such rows as nulls",
-                    str_plural(a, c->empty_rows, "row"));
+    StrList skipped = passed_over_phrases(a, c->passed_over, true);
+    EACH (phrase, skipped) term_status(STYLE_WARN, "Skipped", "%s", *phrase);
     if (c->bad_rows)
         term_status(STYLE_WARN, "Put aside", "%s in %s",
                     str_plural(a, c->bad_rows, "malformed row"), c->quarantine);

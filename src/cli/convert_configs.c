@@ -16,6 +16,8 @@ static void show(Arena *a, const Dataset *d) {
     size_t files = d->outputs.len - 1;
     const char *more =
         files > 1 ? str_fmt(a, " and %s", str_plural(a, (int64_t)files - 1, "more file")) : "";
+    StrList skipped = passed_over_phrases(a, d->passed_over, false);
+    EACH (phrase, skipped) term_status(STYLE_WARN, "Skipped", "%s", *phrase);
     term_status(STYLE_GOOD, "Converted", "%s (%s) to %s%s (%s), %s", d->input,
                 str_size(a, d->input_size), d->outputs.items[0], more, str_size(a, d->size),
                 str_plural(a, d->rows, "row"));

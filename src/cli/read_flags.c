@@ -14,6 +14,8 @@ const Option READ_OPTIONS[] = {
     {"nulls", "WORD,...", "the words that mean null"},
     {"columns", "NAME=TYPE,...", "types for these columns, such as zip=text,fee=decimal(9,2)"},
     {"empty-rows", "skip|keep", "pass over a CSV row with no values, or read it as nulls"},
+    {"repeated-headers", "skip|keep",
+     "pass over a CSV row equal to the header, or read it as data"},
     {"bad-rows", "block|quarantine", "stop at a malformed row, or put it aside"},
     {0},
 };

@@ -54,8 +54,7 @@ static bool check_targets(const Convert *c, Err *err) {
 static void note_file(Convert *c, size_t file, const Input *read) {
     BadRows bad_rows = read->bad_rows;
     Buf *out = &c->bad_rows;
-    c->done->title_lines += read->title_lines;
-    c->done->empty_rows += read->empty_rows;
+    passed_over_add(&c->done->passed_over, read->passed_over);
     c->done->bad_rows += (int64_t)bad_rows.len;
     EACH (bad, bad_rows) {
         buf_str(out, "{\"file\":");
@@ -158,7 +157,7 @@ static bool text_to_parquet(Convert *c, TextFiles files, Err *err) {
     for (size_t i = 0; i < files.len; i++) {
         const TextFileResult *file = &result.files[i];
         output->rows += file->rows;
-        note_file(c, i, &(Input){.bad_rows = file->bad_rows, file->title_lines, file->empty_rows});
+        note_file(c, i, &(Input){.bad_rows = file->bad_rows, file->passed_over});
     }
     c->done->before = roomy_schema(a, result.schema, &asked->read);
     return before_publishing(c, err) &&

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ingest/export.h"
+#include "text/passed_over.h"
 
 typedef struct {
     double share; /* of the work, from 0 to 1; negative if only `rows` is known */
@@ -21,7 +22,8 @@ typedef struct {
 } Conversion;
 
 typedef struct {
-    int64_t files, input_size, title_lines, empty_rows;
+    int64_t files, input_size;
+    PassedOver passed_over;
     Schema before; /* as a table would have it; `output` has the same columns */
     Exported output;
     int64_t bad_rows;

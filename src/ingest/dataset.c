@@ -136,6 +136,7 @@ static bool open_input(Job *job, Shape *out, Err *err) {
     InputSet set;
     TRY(files_open(job->arena, job->conn, job->files, &job->read, NULL, &set, err));
     *out = set.inputs[0].shape;
+    job->result->passed_over = set.inputs[0].passed_over;
     return out->schema.len || fail(err, ERR_INPUT, "file \"%s\" is empty", job->result->input);
 }
 

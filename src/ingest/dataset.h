@@ -3,10 +3,12 @@
 #pragma once
 
 #include "db/db.h"
+#include "text/passed_over.h"
 
 typedef struct {
     const char *input;
     int64_t input_size, rows, size;
+    PassedOver passed_over;
     StrList outputs; /* the Parquet files or their archives, and then the pickle */
     Schema before, after;
 } Dataset;

@@ -18,8 +18,7 @@ typedef LIST(InputFile) InputFiles;
 typedef struct {
     Shape shape; /* the file's rows in order, under its own column names, which are distinct */
     BadRows bad_rows;
-    int64_t title_lines; /* passed over above a CSV file's header */
-    int64_t empty_rows;  /* with no values, also passed over */
+    PassedOver passed_over;
 } Input;
 
 typedef struct {

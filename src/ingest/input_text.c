@@ -124,10 +124,8 @@ bool text_inputs_open(Arena *a, Db *db, TextJob job, Input **inputs, TextResult 
     EACH (field, out->schema) map_put(a, &by_name, str_lower(a, field->name), field);
     for (size_t i = 0; i < job.files.len; i++) {
         const TextFileResult *file = &out->files[i];
-        *inputs[i] = (Input){{.select = sql_trusted("SELECT NULL WHERE false")},
-                             file->bad_rows,
-                             file->title_lines,
-                             file->empty_rows};
+        *inputs[i] = (Input){
+            {.select = sql_trusted("SELECT NULL WHERE false")}, file->bad_rows, file->passed_over};
         if (out->schema.len)
             inputs[i]->shape =
                 own_shape(a, store_url(a, s->options.store, copy_key(a, i)), out->schema, &by_name,

@@ -116,16 +116,10 @@ static bool add_file(Load *load, const FileRows *file, Delivery *d, Err *err) {
 }
 
 static void note_passed_over(Step *step, const SourceRows *rows) {
-    int64_t titles = 0, empty = 0;
-    EACH (file, rows->files) {
-        titles += file->input->title_lines;
-        empty += file->input->empty_rows;
-    }
-    if (titles)
-        step_note(step, "passed over %s above a header", str_plural(step->arena, titles, "line"));
-    if (empty)
-        step_note(step, "passed over %s; emptyRows: keep would load nulls",
-                  str_plural(step->arena, empty, "empty row"));
+    PassedOver all = {0};
+    EACH (file, rows->files) passed_over_add(&all, file->input->passed_over);
+    StrList phrases = passed_over_phrases(step->arena, all, false);
+    EACH (phrase, phrases) step_note(step, "passed over %s", *phrase);
 }
 
 static bool stage(Load *load, Err *err) {

@@ -237,6 +237,8 @@ static bool publish(Step *step, StreamBatch *batch, Err *err) {
     FAULT("stream.before_batch", err);
     TRY(batch->blocked ? stage_nothing(&load, err) : stage_rows(&load, err));
     TRY(quarantine_bad_records(&load, err));
+    StrList passed_over = passed_over_phrases(a, layout.passed_over, false);
+    EACH (phrase, passed_over) step_note(step, "passed over %s", *phrase);
     json_t *record = load.change->record;
     json_object_set_new(record, "batch_time", json_integer(batch->time));
     json_object_set_new(record, "stream",

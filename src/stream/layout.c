@@ -198,16 +198,20 @@ typedef struct {
 
 /* Afterwards the record's `greeting` is its sender's header, or NULL if it sent none.
  * Returns whether the record is itself a header. */
-static bool find_header(const StreamLayout *layout, Headers *last, Record *r) {
+static bool find_header(StreamLayout *layout, Headers *last, Record *r) {
     if (r->greeting != last->greeting) {
         last->greeting = r->greeting;
         last->header = r->greeting && is_header(layout, *r->greeting) ? r->greeting : NULL;
     }
     r->greeting = last->header;
     if (r->is_greeting && r->greeting) return true;
-    bool can_be_data = layout->header_names.len == 1 && !(r->envelope && layout->options.header);
-    return !can_be_data && layout->options.header != HEADER_NO &&
-           bytes_eq(r->text, r->greeting ? *r->greeting : last->usual);
+    bool is_expected = r->envelope && layout->options.header;
+    bool can_be_data =
+        !is_expected && (layout->header_names.len == 1 || layout->options.keep_repeated_headers);
+    bool is_repeat = !can_be_data && layout->options.header != HEADER_NO &&
+                     bytes_eq(r->text, r->greeting ? *r->greeting : last->usual);
+    layout->passed_over.headers += is_repeat;
+    return is_repeat;
 }
 
 /* Otherwise its quote could run on into the next record, or it could make two rows. */
@@ -229,7 +233,7 @@ static const char *check_one_row(const StreamLayout *layout, Bytes text) {
 }
 
 /* Returns whether the record is to be kept. */
-static bool screen_one(Arena *a, const StreamLayout *layout, Headers *headers, Record *r) {
+static bool screen_one(Arena *a, StreamLayout *layout, Headers *headers, Record *r) {
     Format format = layout->options.format;
     if (is_from_registry(r))
         r->fault =
@@ -265,6 +269,7 @@ bool layout_screen(Arena *a, StreamLayout *layout, Records received, Records *ou
     if (options->format == FORMAT_CSV && !layout->header) TRY(settle_header(a, layout, all, err));
     Headers headers = {.usual = bytes_of(layout->header ? layout->header : "")};
     *out = (Records){all.items};
+    layout->passed_over = (PassedOver){0};
     EACH (r, all)
         if (screen_one(a, layout, &headers, r)) out->items[out->len++] = *r;
     if (layout->header) options->header = HEADER_YES; /* as every passage has */

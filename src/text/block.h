@@ -56,7 +56,8 @@ typedef struct Work {
     const char *at;     /* where the record being read starts */
     const char *line_at;
     int64_t line; /* that `line_at` is on */
-    int64_t rows, empty_rows;
+    int64_t rows;
+    PassedOver passed_over;
     BadRows bad_rows;
     size_t bad_bytes;
     /* Takes each batch, or only hears of it if `batch` is NULL. */

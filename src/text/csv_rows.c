@@ -178,14 +178,16 @@ static bool read_window(Csv *c, Err *err) {
     const CsvTokens *t = &c->tokens;
     bool keeps_empty =
         c->layout->is_batch || (c->work->options->keep_empty_rows && c->layout->names.len);
+    bool keeps_headers = c->work->options->keep_repeated_headers;
     c->next_flaw = 0;
     for (size_t r = 0; r < t->row_count; r++) {
         Bytes row = csv_row_text(t, c->text, r);
         size_t fields = t->rows[r + 1] - t->rows[r];
         bool blank = is_blank(row, c->layout->dialect.sep);
         bool empty = blank && is_empty_row(c, row, fields);
-        if (blank ? !(empty && keeps_empty) : is_header_again(c->layout, row)) {
-            c->work->empty_rows += empty;
+        if (blank ? !(empty && keeps_empty) : is_header_again(c->layout, row) && !keeps_headers) {
+            c->work->passed_over.empty_rows += empty;
+            c->work->passed_over.headers += !blank;
             has_flaw(c, row);
             continue;
         }

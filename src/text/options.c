@@ -6,7 +6,7 @@
 static const char *const FORMATS[] = {"parquet", "csv", "json", "text", NULL};
 static const char *const DECIMALS[] = {".", ",", NULL};
 static const char *const DATE_ORDERS[] = {"dmy", "mdy", "ymd", NULL};
-static const char *const EMPTY_ROWS[] = {"skip", "keep", NULL};
+static const char *const SKIP_OR_KEEP[] = {"skip", "keep", NULL};
 static const char *const BAD_ROWS[] = {"block", "quarantine", NULL};
 
 const YamlKey READ_OPTION_KEYS[] = {
@@ -20,7 +20,9 @@ const YamlKey READ_OPTION_KEYS[] = {
     {"dateOrder", KEY_CHOICE, "how to read a date such as 03/04/2024", DATE_ORDERS},
     {"nulls", KEY_TEXTS, "the words that mean null in a CSV file"},
     {"columns", KEY_TEXT_MAP, "types for the columns named, in place of those found"},
-    {"emptyRows", KEY_CHOICE, "what a CSV row with no values does (default: skip)", EMPTY_ROWS},
+    {"emptyRows", KEY_CHOICE, "what a CSV row with no values does (default: skip)", SKIP_OR_KEEP},
+    {"repeatedHeaders", KEY_CHOICE, "what a CSV row equal to the header does (default: skip)",
+     SKIP_OR_KEEP},
     {"badRows", KEY_CHOICE, "what a malformed row does (default: block)", BAD_ROWS},
     {0},
 };
@@ -71,7 +73,8 @@ bool read_options_parse(Arena *a, const Yaml *map, ReadOptions *out, Err *err) {
         .date_order = (DateOrder)(yaml_choice(map, "dateOrder", DATE_ORDERS, -1) + 1),
         .has_nulls = nulls != NULL,
         .quarantine_bad_rows = yaml_choice(map, "badRows", BAD_ROWS, 0) == 1,
-        .keep_empty_rows = yaml_choice(map, "emptyRows", EMPTY_ROWS, 0) == 1,
+        .keep_empty_rows = yaml_choice(map, "emptyRows", SKIP_OR_KEEP, 0) == 1,
+        .keep_repeated_headers = yaml_choice(map, "repeatedHeaders", SKIP_OR_KEEP, 0) == 1,
     };
     if (nulls) out->nulls = null_words(a, nulls);
     if (yaml_get(map, "header"))

@@ -21,6 +21,7 @@ typedef struct {
     Schema columns; /* types stated by the user */
     bool quarantine_bad_rows;
     bool keep_empty_rows; /* of a CSV file, as rows of nulls */
+    bool keep_repeated_headers;
     /* Not a key, but for streams: files must fit the types of earlier loads, if there were any. */
     bool fixed_types;
 } ReadOptions;

@@ -71,10 +71,10 @@ static bool keep_results(Pass *p, const Work *w, Err *err) {
     if (!p->job->fixed) node_merge(p->arena, p->root, w->root);
     p->misfit |= w->misfit;
     file->rows += w->rows;
-    file->empty_rows += w->empty_rows;
+    passed_over_add(&file->passed_over, w->passed_over);
     if (!block->id.in_file) {
         file->form = form_of(p->arena, block);
-        file->title_lines = block->layout->csv.title_lines;
+        file->passed_over.title_lines = block->layout->csv.title_lines;
         EACH (name, block->layout->csv.names)
             PUSH(p->arena, &file->columns, str_copy(p->arena, *name));
     }

@@ -7,6 +7,7 @@
 
 #include "base/batch.h"
 #include "text/options.h"
+#include "text/passed_over.h"
 
 typedef struct {
     const char *name; /* for messages */
@@ -71,10 +72,9 @@ typedef struct {
 
 typedef struct {
     int64_t rows;
-    StrList columns;     /* as a CSV file's header has them; empty for other files */
-    int64_t title_lines; /* passed over above that header */
-    int64_t empty_rows;  /* with no values, also passed over */
-    BadRows bad_rows;    /* in order */
+    StrList columns; /* as a CSV file's header has them; empty for other files */
+    PassedOver passed_over;
+    BadRows bad_rows; /* in order */
     TextForm form;
 } TextFileResult;
 

@@ -112,3 +112,22 @@ def test_rows_of_nulls_are_kept_or_counted(folder, text, flags, end):
     assert "2 rows with no values" in folder.tarn(*command).stderr
     kept = folder.tarn(*command, "--empty-rows", "keep")
     assert kept.stdout.removeprefix("column1,column2\n") == text and not kept.stderr
+
+
+def test_rows_equal_to_the_header_are_kept_or_counted(folder):
+    text = "word,kind\ncat,noun\nword,kind\nrun,verb\nword,kind\n"
+    folder.write("in.csv", text)
+    done = folder.tarn("convert", "in.csv", "-o", "out.parquet", "--json")
+    assert "2 rows equal to the header; --repeated-headers keep" in done.stderr
+    assert (json.loads(done.stdout)["rows"], json.loads(done.stdout)["rows_skipped"]) == (2, 2)
+    kept = folder.tarn("convert", "in.csv", "-o", "-", "--repeated-headers", "keep")
+    assert kept.stdout == text and not kept.stderr
+
+    folder.write("in.yml", {"name": "in", "sep": ","})
+    assert "2 rows equal to the header" in folder.tarn("convert", "in.yml").stderr
+    folder.write("tarn.yaml", "")
+    folder.write("sources/t.yaml", {"from": "in.csv"})
+    assert "2 rows equal to the header; repeatedHeaders: keep" in folder.tarn("run").stderr
+    folder.write("sources/t.yaml", {"from": "in.csv", "repeatedHeaders": "keep"})
+    folder.run()
+    assert len(folder.rows("bronze.t")) == 4

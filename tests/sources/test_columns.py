@@ -75,11 +75,11 @@ def test_the_run_says_what_it_passed_over(project):
     source(project)
     project.write("data/a.csv", "Sales report\nid,item,n\n1,tea,2\n,,\n2,rice,3\n")
     errors = project.tarn("run").stderr
-    assert "1 line above a header" in errors and "1 empty row" in errors
+    assert "1 line above the header" in errors and "1 row with no values" in errors
 
 
 def test_a_source_can_keep_rows_of_nulls(project):
     project.write("data/t.csv", "a,b\n1,x\n,\n")
     project.write("sources/t.yaml", {"from": "data/t.csv", "emptyRows": "keep"})
-    assert "empty row" not in project.tarn("run").stderr
+    assert "no values" not in project.tarn("run").stderr
     assert project.delta("bronze.t").to_pyarrow_table()["a"].to_pylist() == [1, None]

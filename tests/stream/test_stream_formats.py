@@ -79,6 +79,15 @@ def test_csv_remembers_its_header_and_a_stray_quote_costs_one_row(project):
     assert set(set_aside(project)) == {'2;01/02/2024;"open', "x;03/02/2024;d", "4;5"}
 
 
+def test_rows_equal_to_the_header_are_kept_or_counted(project):
+    data = "word,kind\ncat,noun\nword,kind\n"
+    source(project, format="csv", header=True)
+    assert "1 row equal to the header" in feed(project, data)
+    source(project, format="csv", header=True, repeatedHeaders="keep")
+    feed(project, data)
+    assert project.rows("bronze.events", "word") == [("cat",), ("cat",), ("word",)]
+
+
 def test_a_csv_header_that_comes_alone_does_not_decide_the_types(project):
     source(project, format="csv")
     with Running(project) as tarn:
