@@ -1,6 +1,10 @@
 #include "base/secret.h"
 
+#include "base/os.h"
+
 #include <stdatomic.h>
+
+#define OPENING "${env:"
 
 /* A list that only grows, so reading it needs no lock. */
 typedef struct Secret {
@@ -12,27 +16,27 @@ typedef struct Secret {
 static _Atomic(const Secret *) secrets;
 
 void secret_add(const char *env_name, const char *value) {
-    if (!value || strlen(value) < 6) return;
+    if (!value || strlen(value) < SECRET_SHORTEST) return;
     for (const Secret *s = secrets; s; s = s->next)
         if (str_eq(s->value, value)) return;
     Arena *a = arena_new();
     Secret *secret = NEW(a, Secret);
-    *secret = (Secret){str_copy(a, value), str_fmt(a, "${env:%s}", env_name), secrets, a};
+    *secret = (Secret){str_copy(a, value), str_fmt(a, OPENING "%s}", env_name), secrets, a};
     while (!atomic_compare_exchange_weak(&secrets, &secret->next, secret)) continue;
 }
 
 /* One pass, taking the longest match at each place, since one secret may contain another. */
-static const char *swap(Arena *a, const char *text, bool hide) {
+const char *secret_redact(Arena *a, const char *text) {
     if (!text || !secrets) return text;
     Buf out = {.arena = a};
     while (*text) {
         const char *replacement = NULL;
         size_t longest = 0;
         for (const Secret *s = secrets; s; s = s->next) {
-            const char *from = hide ? s->value : s->placeholder;
-            if (*from != *text || !str_starts(text, from) || strlen(from) <= longest) continue;
-            longest = strlen(from);
-            replacement = hide ? s->placeholder : s->value;
+            if (*s->value != *text || !str_starts(text, s->value) || strlen(s->value) <= longest)
+                continue;
+            longest = strlen(s->value);
+            replacement = s->placeholder;
         }
         if (replacement)
             buf_str(&out, replacement);
@@ -43,6 +47,24 @@ static const char *swap(Arena *a, const char *text, bool hide) {
     return buf_text(&out);
 }
 
-const char *secret_redact(Arena *a, const char *text) { return swap(a, text, true); }
+/* A command that has not loaded the file that names a secret has yet to hear of it. */
+static const char *value_of(Arena *a, const char *placeholder) {
+    for (const Secret *s = secrets; s; s = s->next)
+        if (str_eq(s->placeholder, placeholder)) return s->value;
+    const char *name =
+        str_slice(a, placeholder + strlen(OPENING), strlen(placeholder) - strlen(OPENING "}"));
+    const char *value = os_env(name);
+    secret_add(name, value);
+    return value ? value : placeholder;
+}
 
-const char *secret_restore(Arena *a, const char *text) { return swap(a, text, false); }
+const char *secret_restore(Arena *a, const char *text) {
+    Buf out = {.arena = a};
+    for (const char *start, *end; (start = strstr(text, OPENING)) && (end = strchr(start, '}'));
+         text = end + 1) {
+        buf_add(&out, text, (size_t)(start - text));
+        buf_str(&out, value_of(a, str_slice(a, start, (size_t)(end + 1 - start))));
+    }
+    buf_str(&out, text);
+    return buf_text(&out);
+}

@@ -4,9 +4,11 @@
 
 #include "base/str.h"
 
-/* From now on `value` is shown as ${env:NAME}. Values under six bytes are left alone: they are
+enum { SECRET_SHORTEST = 6 };
+
+/* From now on `value` is shown as ${env:NAME}. Shorter values than that are left alone: they are
  * too short to be secrets, and replacing them would garble ordinary words and numbers. */
 void secret_add(const char *env_name, const char *value);
 const char *secret_redact(Arena *a, const char *text);
-/* The reverse, for a stored text that has to be used again. */
+/* The reverse, for a stored text that has to be used again. It gives the values of today. */
 const char *secret_restore(Arena *a, const char *text);

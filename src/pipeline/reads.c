@@ -1,17 +1,8 @@
 #include "pipeline/reads.h"
 
 #include "base/hash.h"
-#include "base/secret.h"
 #include "pipeline/history_tables.h"
 #include "pipeline/mentions.h"
-
-static Dialect view_dialect(const LakeEntry *view) {
-    return str_eq(json_get_text(view->note, "engine"), "spark") ? DIALECT_SPARK : DIALECT_DUCKDB;
-}
-
-static Sql view_sql(Arena *a, const LakeEntry *view) {
-    return sql_trusted(secret_restore(a, json_get_text(view->note, "sql")));
-}
 
 static bool reaches(const Read *from, const Read *target) {
     EACH (next, from->reads)
@@ -29,13 +20,13 @@ bool reads_table(Reads *r, TableName written, Read **out, Err *err) {
     TRY(lake_resolve(r->lake, written, &read->entry, err));
     TRY(history_resolve(r->lake, r->arena, written, &read->entry, err));
     PUSH(r->arena, &r->all, read);
-    if (json_get_bool(lake_entry_record(&read->entry), "expired"))
-        read->expired = name_text(r->arena, written);
+    const json_t *record = lake_entry_record(&read->entry);
+    read->expired = json_get_bool(record, "expired") ? name_text(r->arena, written)
+                                                     : json_get_text(record, "lacks_expired");
     if (!lake_entry_is_view(&read->entry)) return true;
-    StrList setup = json_get_texts(r->arena, read->entry.note, "setup");
-    EACH (statement, setup)
-        TRY(reads_sql(r, view_dialect(&read->entry), sql_trusted(*statement), read, err));
-    return reads_sql(r, view_dialect(&read->entry), view_sql(r->arena, &read->entry), read, err);
+    read->view = stored_view_read(r->arena, read->entry.note);
+    EACH (statement, read->view.setup) TRY(reads_sql(r, read->view.dialect, *statement, read, err));
+    return reads_sql(r, read->view.dialect, read->view.query, read, err);
 }
 
 bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err) {
@@ -63,9 +54,7 @@ const char *read_version(Arena *a, Read *read) {
     /* Kept, since views that share views would otherwise take exponential time. */
     if (read->view_version) return read->view_version;
     Buf parts = {.arena = a};
-    /* With the values of its secrets, since those decide its rows too. */
-    buf_fmt(&parts, "%s %s", view_sql(a, &read->entry).text,
-            secret_restore(a, json_text(a, json_object_get(read->entry.note, "setup"))));
+    buf_str(&parts, stored_view_identity(a, read->entry.note));
     EACH (under, read->reads)
         if (lake_entry_exists(&(*under)->entry)) buf_fmt(&parts, " %s", read_version(a, *under));
     return read->view_version = hash_bytes(a, buf_bytes(&parts));
@@ -106,17 +95,20 @@ bool read_bind_files(Reads *r, Session *s, const Read *read, TableName name, Dat
 
 static bool bind_view(Reads *r, Session *s, const Read *read, Err *err) {
     const char *name = name_text(r->arena, read->written);
-    if (view_dialect(&read->entry) != s->ops->dialect) {
+    if (read->view.dialect != s->ops->dialect) {
         err_set(err, ERR_INPUT, "view \"%s\" is written for another engine", name);
         err_hint(err, "Make it a table, which both engines can read.");
         return false;
     }
-    StrList setup = json_get_texts(r->arena, read->entry.note, "setup");
+    if (read->view.is_lost) {
+        err_set(err, ERR_INPUT, "view \"%s\" holds a secret that has changed, or is not set", name);
+        err_hint(err, "Set it as it was, or store the view again with \"tarn run --actions %s\".",
+                 name);
+        return false;
+    }
     bool ok = true;
-    EACH (statement, setup)
-        ok = ok && s->ops->execute(s, sql_trusted(secret_restore(r->arena, *statement)), err);
-    if (ok && s->ops->bind_view(s, read->written, view_sql(r->arena, &read->entry), err))
-        return true;
+    EACH (statement, read->view.setup) ok = ok && s->ops->execute(s, *statement, err);
+    if (ok && s->ops->bind_view(s, read->written, read->view.query, err)) return true;
     reads_explain(r, err);
     err_context(err, "view \"%s\"", name);
     err->line = 0;

@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "pipeline/lake.h"
+#include "pipeline/stored_view.h"
 
 typedef struct Read Read;
 typedef LIST(Read *) ReadList;
@@ -11,9 +12,10 @@ typedef LIST(Read *) ReadList;
 struct Read {
     TableName written; /* as the SQL has it */
     LakeEntry entry;   /* may not exist */
+    StoredView view;   /* if it is one */
     ReadList reads;    /* of a view */
     const char *unversioned, *view_version;
-    const char *expired; /* a table, this or one under it, that has lost rows to `retain` */
+    const char *expired; /* a stream, this or one upstream, whose expired rows this lacks */
     bool reads_files, bound;
 };
 

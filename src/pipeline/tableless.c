@@ -2,7 +2,6 @@
 #include "pipeline/builders.h"
 
 #include "base/os.h"
-#include "base/secret.h"
 #include "pipeline/judge.h"
 #include "pipeline/script.h"
 
@@ -24,12 +23,19 @@ static json_t *view_note(const Step *step, Statements pre_ops) {
         if (s->kind == STATEMENT_FUNCTION ||
             (s->kind == STATEMENT_SESSION && statement_defines(a, step->action->engine, s)))
             PUSH(a, &setup, s->sql);
-    StrList redacted = {0};
-    EACH (sql, setup) PUSH(a, &redacted, secret_redact(a, sql->text));
-    return json_keep(a, json_pack("{so so ss}", "sql",
-                                  json_from_text(secret_redact(a, step->action->query.text)),
-                                  "setup", json_from_texts(redacted), "engine",
-                                  step->action->engine == DIALECT_SPARK ? "spark" : "duckdb"));
+    return stored_view_note(a, &(StoredView){step->action->engine, step->action->query, setup});
+}
+
+/* Text that happened to equal a secret was stored as that secret's name, which may now stand for
+ * another value; or text in the note has become a secret. */
+static bool is_misstored(const Step *step) {
+    const Action *action = step->action;
+    if (action->kind == ACTION_OPERATION) return false;
+    Statements pre_ops = statements_parse(step->arena, action->engine, action->pre_ops);
+    json_t *now = view_note(step, action->kind == ACTION_VIEW ? pre_ops : (Statements){0});
+    return !json_equal(json_object_get(now, "sql"), step_recorded(step, "sql")) ||
+           !json_equal(json_object_get(now, "setup"), step_recorded(step, "setup")) ||
+           stored_view_has_secret(now) != stored_view_has_secret(step->note);
 }
 
 /* True with `*due` false if there is nothing to do. */
@@ -37,7 +43,7 @@ static bool begin(Step *step, Fingerprint *fingerprint, const char *also, bool *
     *due = false;
     TRY(fingerprint_take(step, fingerprint, err));
     const char *reason = stale_reason(step, fingerprint), *obstacle;
-    reason = reason ? reason : also;
+    if (!reason) reason = is_misstored(step) ? "a secret changed" : also;
     if (!reason) return true;
     TRY(rebuild_obstacle(step, &obstacle, err));
     if (obstacle) return refuse_rebuild(step, reason, obstacle, err);
@@ -55,20 +61,11 @@ static bool replace_table(Step *step, Err *err) {
            lake_refresh(step->lake, step->action->name, &step->table, err);
 }
 
-/* Text that happened to equal a secret was stored as that secret's name, and now stands for another
- * value. */
-static bool is_misstored(const Step *step) {
-    const Action *action = step->action;
-    json_t *now = view_note(step, statements_parse(step->arena, action->engine, action->pre_ops));
-    return !json_equal(json_object_get(now, "sql"), step_recorded(step, "sql")) ||
-           !json_equal(json_object_get(now, "setup"), step_recorded(step, "setup"));
-}
-
 bool view_build(Step *step, Err *err) {
     const Action *action = step->action;
     Fingerprint fingerprint;
     bool due;
-    const char *also = is_misstored(step) ? "a secret changed" : NULL;
+    const char *also = NULL;
     EACH (check, action->checks)
         if (check->kind == CHECK_FRESH) also = "it has a fresh check";
     TRY(begin(step, &fingerprint, also, &due, err));

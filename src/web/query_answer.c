@@ -48,10 +48,10 @@ static bool resolve_tables(Reads *reads, TableNames tables, Err *err) {
 static bool check_view(Arena *a, const Read *view, Err *err) {
     const char *name = name_text(a, view->written);
     bool is_history = str_eq_nocase(view->written.schema, "tarn");
-    Sql sql = sql_trusted(json_get_text(view->entry.note, "sql"));
+    Sql sql = view->view.query;
     if (!is_history && sql_mentions(a, DIALECT_DUCKDB, sql).reads_files)
         err_set(err, ERR_INPUT, "view \"%s\" reads files, which SQL in the page cannot", name);
-    else if (strstr(json_text(a, view->entry.note), "${env:"))
+    else if (stored_view_has_secret(view->entry.note))
         err_set(err, ERR_INPUT, "view \"%s\" uses a secret, which SQL in the page cannot", name);
     else
         return true;

@@ -70,3 +70,33 @@ def test_secrets_stay_out_of_everything_written(project):
     assert [
         path for path in project.folder.rglob("*") if path.is_file() and secret.encode() in path.read_bytes()
     ] == []
+
+
+def test_a_view_is_never_read_with_a_later_value_of_a_secret(project):
+    project.write("data/a.csv", "stage\nproduction\ntraining\n")
+    project.write("sources/raw.yaml", "from: data/a.csv\nselect: FROM input WHERE '${env:STAGE}' <> ''")
+    literal = """SELECT stage FROM ${ref("raw")} WHERE stage = 'production'"""
+    project.model("live", literal, type="view")
+    project.model("found", literal, type="assertion")
+    project.model("spelt", "SELECT '$' || '{env:STAGE}' = ${\"'$\" + \"{env:STAGE}'\"} AS same", type="view")
+    project.run(env={"STAGE": "production"}, status=1)
+    assert not any(b"production" in note.read_bytes() for note in project.folder.glob("lake/_tarn/notes/*/*"))
+    later = {"STAGE": "training"}
+    for view in ("silver.live", "silver.found"):
+        assert project.query(f"FROM {view}", env={"STAGE": "production"}) == [("production",)]
+        for env in (later, {}):
+            said = project.tarn("query", f"FROM {view}", env=env, status=1).stderr
+            assert f'view "{view}" holds a secret that has changed' in said
+    assert project.query("FROM silver.spelt", env=later) == [(True,)]
+    project.run(env=later, status=1)
+    assert project.query("FROM silver.live UNION ALL FROM silver.found", env=later) == [("production",)] * 2
+
+
+def test_a_view_follows_a_secret_from_its_next_run(project):
+    project.write("tarn.yaml", "vars: {salt: '${env:SALT}'}")
+    project.model("salted", "SELECT reverse('${dataform.projectConfig.vars.salt}') AS s", type="view")
+    project.model("kept", 'FROM ${ref("salted")}')
+    for salt in ("first-salt", "second-salt"):
+        assert set(project.run(env={"SALT": salt}).values()) == {"built"}
+        assert project.rows("silver.kept") == project.query("FROM silver.salted", env={"SALT": salt})
+        assert project.rows("silver.kept") == [(salt[::-1],)]
