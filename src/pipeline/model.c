@@ -17,22 +17,34 @@ const char *stale_reason(const Step *step, const Fingerprint *now) {
     return now->unversioned;
 }
 
-bool rebuild_obstacle(Step *step, const char **out, Err *err) {
+/* A stream whose expired rows are missing from what the action computes its rows from, or NULL. */
+static bool find_expired(Step *step, const char **out, Err *err) {
     const Action *action = step->action;
-    *out = NULL;
-    if (step->table->version < 0) return true;
-    if (action->is_protected) *out = "it is protected";
-    if (!step_recorded(step, "fingerprint")) *out = "it holds rows that no model built";
-    if (action->kind != ACTION_INCREMENTAL) return true;
+    const SqlList lists[] = {{(Sql[]){action->query}, 1}, action->pre_ops, action->statements};
     Read all = {0};
-    TRY(reads_sql(&step->reads, action->engine, action->query, &all, err));
+    for (size_t i = 0; i < COUNT(lists); i++)
+        EACH (sql, lists[i])
+            if (sql->text) TRY(reads_sql(&step->reads, action->engine, *sql, &all, err));
     EACH (feed, action->feeds) {
         Read *read;
         TRY(reads_table(&step->reads, feed->table, &read, err));
         if (read->expired) all.expired = read->expired;
     }
-    if (all.expired)
-        *out = str_fmt(step->arena, "rows of %s that it was built from have expired", all.expired);
+    *out = all.expired;
+    return true;
+}
+
+bool rebuild_obstacle(Step *step, const char **out, Err *err) {
+    const Action *action = step->action;
+    const char *stream;
+    *out = NULL;
+    if (step->table->version < 0) return true;
+    if (action->is_protected) *out = "it is protected";
+    if (!step_recorded(step, "fingerprint")) *out = "it holds rows that no model built";
+    if (action->kind != ACTION_INCREMENTAL) return true;
+    TRY(find_expired(step, &stream, err));
+    if (stream)
+        *out = str_fmt(step->arena, "rows of %s that it was built from have expired", stream);
     return true;
 }
 
@@ -171,8 +183,23 @@ bool model_add_rows(Change *c, const Shape *rows, Sql query, Err *err) {
            step_blame(step, query, err);
 }
 
+/* Rows computed afresh lack what has expired. An update that only adds or merges loses nothing. */
+static bool record_expired(Change *c, bool updated, Err *err) {
+    const Action *action = c->step->action;
+    bool recomputes = !updated || action->incremental.strategy == STRATEGY_INSERT_OVERWRITE;
+    EACH (feed, action->feeds) recomputes |= feed->kind == FEED_CHANGED_PARTITIONS;
+    const char *stream = NULL;
+    TRY(!recomputes || find_expired(c->step, &stream, err));
+    if (stream)
+        json_object_set_new(c->record, "lacks_expired", json_from_text(stream));
+    else if (c->replaces)
+        json_object_del(c->record, "lacks_expired");
+    return true;
+}
+
 bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err *err) {
     const Action *action = c->step->action;
+    TRY(record_expired(c, updated, err));
     json_object_set(c->record, "fingerprint", fingerprint->parts);
     json_object_del(c->record, "exported");
     if ((updated ? action->incremental.post_ops : action->post_ops).len)

@@ -125,6 +125,30 @@ def test_a_full_refresh_keeps_what_was_read_through_a_view_and_has_expired(proje
     assert "rows of bronze.events that it was built from have expired" in said
 
 
+def test_no_total_is_rebuilt_from_tables_that_lack_expired_rows(project):
+    source(project)
+    project.model("plain", 'SELECT line FROM ${ref("events")}')
+    project.model("v", 'FROM ${ref("plain")}', type="view")
+    project.model("further", 'FROM ${ref("v")}')
+    project.model("total", TOTAL.replace("events", "further"), type="incremental", uniqueKey=["id"])
+    project.model("merged", 'FROM ${ref("plain")}', type="incremental", uniqueKey=["line"])
+    project.model("whole", 'SELECT line FROM ${newRows("events")}', type="incremental")
+    project.model("safe", TOTAL.replace("events", "whole"), type="incremental", uniqueKey=["id"])
+    feed(project, "a\nb\n")
+    source(project, retain="100ms")
+    with Running(project) as tarn:
+        tarn.wait_said("2 rows expired")
+        tarn.send("c\n")
+        wait_for(lambda: project.rows("silver.safe") == [(1, 3)])
+    said = project.tarn("run", "--full-refresh", status=1).stderr
+    assert "but rows of bronze.events that it was built from have expired" in said
+    assert project.rows("silver.total") == [(1, 2)]
+    assert project.rows("silver.merged")[:2] == [("a",), ("b",)]
+    # What keeps every row can still be built upon.
+    assert project.run("--full-refresh", "--actions", "safe") == {"silver.safe": "built"}
+    assert project.rows("silver.safe") == [(1, 3)]
+
+
 def test_watched_files_are_loaded_once_each_beside_another_stream(project):
     source(project, **{"from": "drop/*.csv"})
     source(project, "typed")
