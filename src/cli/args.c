@@ -110,7 +110,10 @@ bool args_open_lake(const Args *args, bool with_actions, Lake **out, Err *err) {
                     args->alone ? "another tarn command is working in this project"
                                 : "the project is being cleaned");
     TRY(args_open_db(args, project->folder, &db, err));
-    if (lake_open(args->arena, db, project, out, err)) return true;
-    err->kind = ERR_USAGE;
-    return false;
+    if (!lake_open(args->arena, db, project, out, err)) {
+        err->kind = ERR_USAGE;
+        return false;
+    }
+    lake_expect_views(*out);
+    return true;
 }

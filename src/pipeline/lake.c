@@ -3,6 +3,7 @@
 #include "base/fs.h"
 #include "base/thread.h"
 #include "delta/history.h"
+#include "pipeline/stored_view.h"
 
 #define NOTES_FOLDER "_tarn/notes"
 
@@ -233,6 +234,30 @@ bool lake_list(Lake *lake, Arena *a, TableNames *out, Err *err) {
         if (!lake_get(lake, *name, &entry, err) || lake_entry_exists(&entry)) PUSH(a, out, *name);
     }
     return true;
+}
+
+static bool note_names_s3(Lake *lake, Arena *a, const char *key) {
+    Bytes text;
+    json_t *note;
+    Err ignored; /* whoever reads the view is told */
+    if (!store_read(lake->store, a, key, &text, &ignored) ||
+        !json_parse(a, text, key, &note, &ignored) || !json_get_text(note, "sql"))
+        return false;
+    StoredView view = stored_view_read(a, note);
+    return strstr(view.query.text, "s3://") || strstr(sql_join(a, view.setup, " ").text, "s3://");
+}
+
+void lake_expect_views(Lake *lake) {
+    if (store_s3_in_use()) return;
+    Arena *a = arena_new();
+    StoreEntries notes = {0};
+    Err ignored;
+    if (store_list(lake->store, a, (StoreListing){NOTES_FOLDER, .recursive = true}, &notes,
+                   &ignored))
+        EACH (note, notes)
+            if (note_names_s3(lake, a, note->key)) db_expect_s3(lake->db);
+    arena_free(a);
+    if (lake->deferred) lake_expect_views(lake->deferred);
 }
 
 static bool get_in_any_case(Lake *lake, Arena *a, TableName name, LakeEntry *out, Err *err) {

@@ -20,6 +20,9 @@ typedef struct {
 } LakeEntry;
 
 MUST_USE bool lake_open(Arena *a, Db *db, const Project *project, Lake **out, Err *err);
+/* Before any table is asked for: readies the Db for stored views that read S3. lake_open does that
+ * only for the project's actions, which a stored view may differ from or have outlived. */
+void lake_expect_views(Lake *lake);
 /* Before any table is asked for: makes "latest" mean the version that was so at that time. */
 void lake_read_as_of(Lake *lake, int64_t micros);
 Store *lake_store(const Lake *lake);

@@ -44,3 +44,18 @@ def test_a_prefix_with_a_delta_log_is_one_table(project, bucket):
     project.write("sources/t.yaml", {"from": f"{bucket.url}/tables/orders"})
     project.run(env=bucket.env())
     assert project.rows("bronze.t") == [(2, f"{bucket.url}/tables/orders")]
+
+
+@pytest.mark.parametrize("url", ["{url}", "${{env:BUCKET}}"])
+def test_a_view_in_a_local_lake_reads_s3(project, bucket, url):
+    bucket.request("PUT", "viewed.csv", b"id\n7\n")
+    env = bucket.env() | {"BUCKET": bucket.url}
+    project.write("tarn.yaml", {"vars": {"url": url.format(url=bucket.url)}})
+    view = project.model("remote", "FROM '${dataform.projectConfig.vars.url}/viewed.csv'", type="view")
+    project.model("kept", 'FROM ${ref("remote")}', type="view")
+    project.run(env=env)
+    assert project.query("FROM silver.kept", env=env) == [(7,)]
+    view.unlink()
+    project.model("kept", "FROM silver.remote")
+    project.run(env=env)
+    assert project.rows("silver.kept") == [(7,)]
