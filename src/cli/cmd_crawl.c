@@ -2,6 +2,7 @@
 #include "cli/read_flags.h"
 #include "cli/term.h"
 #include "ingest/crawl_report.h"
+#include "ingest/fetch.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -120,11 +121,23 @@ static const char *options_text(const Args *args, const ReadOptions *options) {
     return buf_text(&out);
 }
 
-static const char *source_text(Arena *a, const CrawlTable *t, const char *options) {
+/* A table's `from` is fit to be shown, which a URL or a pipe's name is not enough to read by. */
+static StrList source_from(Arena *a, const CrawlTable *t, StrList *variables) {
+    const RawFile *file = t->files.items;
+    if (file->origin != ORIGIN_HTTP && file->origin != ORIGIN_PIPE) return t->from;
+    char *prefix = str_copy(a, t->name);
+    for (char *at = prefix; *at; at++) *at = (char)(isascii(*at) ? toupper(*at) : '_');
+    StrList from = {0};
+    PUSH(a, &from,
+         file->origin == ORIGIN_PIPE ? "-" : url_for_file(a, file->url, prefix, variables));
+    return from;
+}
+
+static const char *source_text(Arena *a, StrList entries, const char *options) {
     Buf out = {.arena = a};
     buf_str(&out, "from:");
-    EACH (from, t->from) {
-        buf_str(&out, t->from.len > 1 ? "\n  - " : " ");
+    EACH (from, entries) {
+        buf_str(&out, entries.len > 1 ? "\n  - " : " ");
         json_quote(&out, bytes_of(*from));
     }
     buf_fmt(&out, "\n%s", options);
@@ -141,8 +154,14 @@ static bool write_sources(Arena *a, CrawlTables tables, const char *options, Err
             term_status(STYLE_DIM, "Kept", "%s, which exists", path);
             continue;
         }
-        TRY(fs_write(path, bytes_of(source_text(a, t, options)), err));
+        StrList variables = {0}, from = source_from(a, t, &variables);
+        TRY(fs_write(path, bytes_of(source_text(a, from, options)), err));
         term_status(STYLE_GOOD, "Created", "%s", path);
+        EACH (variable, variables)
+            term_status(STYLE_WARN, "Note",
+                        "set %s to the URL's %s, which may hold a secret and so is not in the file",
+                        *variable,
+                        str_ends(*variable, "_LOGIN") ? "USER:PASSWORD" : "query (after \"?\")");
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/fs.h"
 #include "base/os.h"
+#include "base/secret.h"
 
 #include <curl/curl.h>
 #include <fnmatch.h>
@@ -27,16 +28,43 @@ UrlParts url_parts(Arena *a, const char *url) {
     for (const char *at = host; *at && *at != '/'; at++)
         if (*at == '@') host = at + 1;
     size_t end = strcspn(host, "?#");
-    StrList given = {0}, choice = {0};
-    if (host[end] == '?')
-        given = str_split(a, str_slice(a, host + end + 1, strcspn(host + end + 1, "#")), '&');
+    const char *query =
+        host[end] == '?' ? str_slice(a, host + end + 1, strcspn(host + end + 1, "#")) : "";
+    StrList given = *query ? str_split(a, query, '&') : (StrList){0}, choice = {0};
     bool is_azure = false;
     EACH (parameter, given) is_azure |= str_starts(*parameter, "sig=");
     EACH (parameter, given)
         if (!grants_access(a, *parameter) && !(is_azure && str_starts(*parameter, "st=")))
             PUSH(a, &choice, *parameter);
     const char *plain = str_fmt(a, "%s%.*s", scheme, (int)end, host);
-    return (UrlParts){plain, path_name(percent_decode(a, plain)), strs_join(a, choice, "&")};
+    return (UrlParts){plain, path_name(percent_decode(a, plain)), strs_join(a, choice, "&"), query,
+                      .has_login = host != url + strlen(scheme)};
+}
+
+/* Any parameter may be a key, whatever its name, unless its value is a date or too short. */
+static bool may_be_secret(Arena *a, const char *parameter) {
+    const char *equals = strchr(parameter, '='), *value = equals ? equals + 1 : parameter;
+    bool is_date = fnmatch("[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]", value, 0) == 0;
+    return grants_access(a, parameter) || (strlen(value) >= SECRET_SHORTEST && !is_date);
+}
+
+const char *url_for_file(Arena *a, const char *url, const char *prefix, StrList *variables) {
+    UrlParts parts = url_parts(a, url);
+    const char *host = strstr(parts.plain, "://") + strlen("://"), *login = "",
+               *query = parts.query;
+    if (parts.has_login) {
+        PUSH(a, variables, str_fmt(a, "%s_LOGIN", prefix));
+        login = str_fmt(a, "${env:%s_LOGIN}@", prefix);
+    }
+    StrList parameters = str_split(a, query, '&');
+    bool hide = false;
+    EACH (parameter, parameters) hide |= may_be_secret(a, *parameter);
+    if (hide) {
+        PUSH(a, variables, str_fmt(a, "%s_QUERY", prefix));
+        query = str_fmt(a, "${env:%s_QUERY}", prefix);
+    }
+    return str_fmt(a, "%.*s%s%s%s%s", (int)(host - parts.plain), parts.plain, login, host,
+                   *query ? "?" : "", query);
 }
 
 typedef struct {

@@ -23,5 +23,10 @@ typedef struct {
     const char *file;  /* the last part of the path, decoded */
     /* The parameters that choose the content, as opposed to granting access. Never to be shown. */
     const char *choice;
+    const char *query; /* whole; nor is this */
+    bool has_login;
 } UrlParts;
 UrlParts url_parts(Arena *a, const char *url);
+/* `url` as a project's file may hold it. Credentials become ${env:PREFIX_LOGIN}, and a query that
+ * may hold a secret ${env:PREFIX_QUERY}. Adds the variables that it names to `variables`. */
+const char *url_for_file(Arena *a, const char *url, const char *prefix, StrList *variables);

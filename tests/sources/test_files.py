@@ -160,3 +160,26 @@ def test_a_reply_that_is_not_the_file_blocks(project, web, body, headers, cause)
     web.files["/a.csv"], web.headers = body, headers
     project.write("sources/t.yaml", {"from": f"http://{web.host}/a.csv"})
     assert cause in project.tarn("run", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("login", "query", "variables"),
+    [
+        ("", "as=csv&since=2024-01-31", {}),
+        ("", "as=csv&appid=f00dfeed42", {"ORDERS_QUERY": "as=csv&appid=f00dfeed42"}),
+        ("ann:hunter2@", "jwt=f00d", {"ORDERS_LOGIN": "ann:hunter2", "ORDERS_QUERY": "jwt=f00d"}),
+    ],
+)
+def test_crawl_writes_a_source_that_reads_the_same_url(project, web, login, query, variables):
+    web.files[f"/orders.csv?{query}"] = b"id\n1\n"
+    done = project.tarn("crawl", f"http://{login}{web.host}/orders.csv?{query}", "--write")
+    told = (project.folder / "sources/orders.yaml").read_text() + done.stdout + done.stderr
+    assert "f00d" not in told and "hunter2" not in told
+    assert all(f"set {name} " in done.stderr for name in variables)
+    project.run(env=variables)
+    assert project.rows("bronze.orders", "id") == [(1,)]
+
+
+def test_crawl_writes_a_source_for_standard_input(project):
+    project.tarn("crawl", "-", "--write", input="id\n1\n")
+    assert [path.read_text() for path in project.folder.glob("sources/*")] == ['from: "-"\n']
