@@ -46,7 +46,7 @@ static void print_json(Arena *a, const char *target, const Converted *c) {
     term_print_json(json_pack("{so sI sI sI sI sI sI so}", "output", json_from_text(target),
                               "files", (json_int_t)c->files, "rows", (json_int_t)c->output.rows,
                               "rows_quarantined", (json_int_t)c->bad_rows, "rows_skipped",
-                              (json_int_t)(c->passed_over.empty_rows + c->passed_over.headers),
+                              (json_int_t)c->passed_over.empty_rows + c->passed_over.headers,
                               "bytes_before", (json_int_t)c->input_size, "bytes_after",
                               (json_int_t)c->output.size, "columns", columns));
 }
