@@ -119,8 +119,8 @@ static void describe_failure(Exchange *x, const Err *err) {
 static enum MHD_Result send_response(Exchange *x) {
     const Response *out = &x->response;
     Arena *a = x->request.arena;
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer_copy(out->body.len, out->body.data);
+    struct MHD_Response *response = MHD_create_response_from_buffer(
+        out->body.len, (void *)out->body.data, MHD_RESPMEM_MUST_COPY);
     if (!response) return MHD_NO;
     if (out->type) MHD_add_response_header(response, "Content-Type", out->type);
     EACH (header, out->headers) {
