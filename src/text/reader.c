@@ -54,10 +54,10 @@ static bool deliver(Work *w, const Batch *batch, Err *err) {
     return cancel_check(err);
 }
 
-static TextForm form_of(Arena *a, const Block *first) {
+static TextForm form_of(Arena *a, const Block *first, const ReadOptions *options) {
     const Layout *layout = first->layout;
     CsvDialect csv = layout->csv.dialect;
-    Bytes header = layout->csv.header;
+    Bytes header = options->keep_repeated_headers ? (Bytes){0} : layout->csv.header;
     return (TextForm){
         layout->format,     first->line - 1,
         layout->json_lines, csv.sep,
@@ -73,7 +73,7 @@ static bool keep_results(Pass *p, const Work *w, Err *err) {
     file->rows += w->rows;
     passed_over_add(&file->passed_over, w->passed_over);
     if (!block->id.in_file) {
-        file->form = form_of(p->arena, block);
+        file->form = form_of(p->arena, block, p->options);
         file->passed_over.title_lines = block->layout->csv.title_lines;
         EACH (name, block->layout->csv.names)
             PUSH(p->arena, &file->columns, str_copy(p->arena, *name));
