@@ -3,6 +3,7 @@
 #include "base/secret.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -26,6 +27,8 @@ int64_t os_memory(void) {
     uint64_t total = uv_get_total_memory(), limit = uv_get_constrained_memory();
     return (int64_t)(limit && limit < total ? limit : total);
 }
+
+void os_return_free_memory(void) { malloc_trim(0); }
 
 const char *os_program(Arena *a) {
     char path[PATH_MAX];

@@ -8,6 +8,8 @@ double os_seconds(void); /* monotonic */
 void os_sleep(int64_t millis);
 int os_cpu_count(void);
 int64_t os_memory(void); /* what this process may use, in bytes */
+/* Gives the system back what has been freed, which the allocator would otherwise keep. */
+void os_return_free_memory(void);
 /* The path of this program. */
 const char *os_program(Arena *a);
 

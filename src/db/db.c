@@ -16,16 +16,18 @@
 #define MEMORY_PER_JOB INT64_C(400000000)
 /* More than this makes no file better. */
 #define WRITER_MEMORY_PER_THREAD INT64_C(96000000)
+enum { CONNECTIONS_BEFORE_RENEWAL = 500 };
 
 struct Db {
-    Arena *arena;
+    Arena *arena; /* the instance's */
     Limits limits;
     Lock *lock; /* for all that follows */
     duckdb_database handle;
     Drains *drains;
     S3Access s3;
     Conn *connections;
-    int64_t catalogs;
+    int64_t catalogs; /* one for each connection that the instance has had */
+    Arena *watcher_arena;
     Thread *watcher;
     bool closing;
 };
@@ -50,13 +52,14 @@ static void close_db(void *subject) {
     lock_release(db->lock);
     if (db->watcher) thread_join(db->watcher);
     duckdb_close(&db->handle);
+    arena_free(db->arena);
 }
 
 Db *db_new(Arena *a, Limits limits) {
     if (!limits.threads) limits.threads = os_cpu_count();
     if (!limits.memory) limits.memory = os_memory() / 4 * 3;
     Db *db = NEW(a, Db);
-    *db = (Db){arena_child(a), limits, lock_new(a)};
+    *db = (Db){arena_new(), limits, lock_new(a), .watcher_arena = arena_child(a)};
     arena_defer(a, close_db, db);
     return db;
 }
@@ -178,11 +181,23 @@ static bool start(Db *db, Err *err) {
     python_literal_register(first);
     stand_in_register(first);
     duckdb_disconnect(&first);
-    if (ok)
-        db->watcher = thread_start(db->arena, watch_for_cancel, db);
-    else
-        duckdb_close(&db->handle);
+    if (!ok) duckdb_close(&db->handle);
+    if (ok && !db->watcher) db->watcher = thread_start(db->watcher_arena, watch_for_cancel, db);
     return ok;
+}
+
+bool db_renew(Db *db) {
+    lock_take(db->lock);
+    bool is_due = !db->connections && db->catalogs >= CONNECTIONS_BEFORE_RENEWAL;
+    if (is_due) {
+        duckdb_close(&db->handle);
+        arena_free(db->arena);
+        db->arena = arena_new();
+        db->s3 = (S3Access){db->s3.wanted};
+        db->catalogs = 0;
+    }
+    lock_release(db->lock);
+    return is_due;
 }
 
 typedef struct {

@@ -29,6 +29,11 @@ int64_t db_writer_memory(const Db *db);
 /* Closed with `a`, which must end before the Db's arena does. */
 MUST_USE bool db_connect(Db *db, Arena *a, Conn **out, Err *err);
 Db *conn_db(const Conn *c);
+/* For a process that runs for days. DuckDB keeps an entry for every file that it has opened, even
+ * with its cache off. So this closes an instance that has been much used, unless a connection is
+ * open, and returns whether it did. The next connection starts another, without what SQL had
+ * attached, loaded or set. */
+bool db_renew(Db *db);
 
 /* One statement or several. */
 MUST_USE bool conn_execute(Conn *c, Sql sql, Err *err);
