@@ -132,6 +132,8 @@ bool followers_wait(Followers *f, int64_t millis, Err *err) {
     return ok;
 }
 
+bool followers_are_building(const Followers *f) { return f->build.thread != NULL; }
+
 StrList followers_behind(const Followers *f, Arena *a) {
     StrList labels = {0};
     EACH (action, f->project->actions)

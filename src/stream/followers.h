@@ -28,5 +28,6 @@ void followers_start(Followers *f, bool impatient);
 /* Returns when the build under way has ended, or after `millis` if that is not negative. With no
  * build, it sleeps for `millis`. */
 MUST_USE bool followers_wait(Followers *f, int64_t millis, Err *err);
+bool followers_are_building(const Followers *f);
 /* Those that have not caught up. */
 StrList followers_behind(const Followers *f, Arena *a);

@@ -41,7 +41,6 @@ typedef struct {
     LIST(Stream *) streams;
     Stream **by_action;
     Followers *followers;
-    Conn *previewer;
     bool stopping, signalled;
     bool failed;
     Err failure; /* the first */
@@ -162,7 +161,12 @@ static bool read_first_rows(Loop *l, Arena *a, const Snapshot *table, int64_t si
     fresh.files = first;
     Sql select =
         sql_fmt(a, "FROM (%S) LIMIT %D", scan_relation(a, &fresh, false), l->options->preview_rows);
-    return conn_rows(l->previewer, a, select, out, &err);
+    Arena *connection = arena_new();
+    Conn *conn;
+    bool ok = db_connect(lake_db(l->lake), connection, &conn, &err) &&
+              conn_rows(conn, a, select, out, &err);
+    arena_free(connection);
+    return ok;
 }
 
 static bool after_commit(Loop *l, Stream *s, Arena *a, const StepReport *step, Err *err) {
@@ -172,7 +176,7 @@ static bool after_commit(Loop *l, Stream *s, Arena *a, const StepReport *step, E
                           s->connector ? s->batch.rows : step->rows_published,
                           s->connector ? s->batch.quarantined : step->rows_quarantined};
     Rows rows;
-    if (l->previewer && read_first_rows(l, a, entry.table, s->last_version, &rows))
+    if (l->options->preview_rows && read_first_rows(l, a, entry.table, s->last_version, &rows))
         report.first_rows = &rows;
     s->last_version = entry.table->version;
     l->options->observer.batch(l->options->observer.context, &report);
@@ -264,6 +268,9 @@ static Job choose_expiry(const Loop *l, const Stream *s) {
 static bool run_round(Loop *l, Arena *a, bool *busy, Err *err) {
     EACH (s, l->streams) (*s)->job = choose_job(l, *s, a);
     TRY(run_jobs(l, a, busy, err) && followers_wait(l->followers, 0, err));
+    /* Not during a build, whose actions may rely on what earlier ones attached or set. */
+    if (!followers_are_building(l->followers) && db_renew(lake_db(l->lake)))
+        os_return_free_memory();
     followers_start(l->followers, false);
     bool expires = false;
     EACH (s, l->streams) {
@@ -339,6 +346,14 @@ static bool level_quarantines(Loop *l, Err *err) {
     return true;
 }
 
+static bool start_duckdb(Db *db, Err *err) {
+    Arena *a = arena_new();
+    Conn *conn;
+    bool ok = db_connect(db, a, &conn, err);
+    arena_free(a);
+    return ok;
+}
+
 bool streams_run(Arena *a, Lake *lake, const StreamOptions *options, Err *err) {
     const Project *project = lake_project(lake);
     Loop *l = NEW(a, Loop);
@@ -349,10 +364,7 @@ bool streams_run(Arena *a, Lake *lake, const StreamOptions *options, Err *err) {
         followers_open(a, lake, following, &l->followers, err));
     EACH (action, options->streams) TRY(open_stream(a, l, *action, err));
     /* After the connectors, which receive while DuckDB starts. A signal by now is for the loop. */
-    Conn *conn = NULL;
-    TRY((db_connect(lake_db(lake), a, &conn, err) && level_quarantines(l, err)) ||
-        cancel_requested());
-    l->previewer = options->preview_rows && !cancel_requested() ? conn : NULL;
+    TRY((start_duckdb(lake_db(lake), err) && level_quarantines(l, err)) || cancel_requested());
     TRY(run_loop(l, err));
     if (l->failed) *err = l->failure;
     StrList behind = followers_behind(l->followers, a);
