@@ -28,6 +28,8 @@ int64_t os_memory(void) {
     return (int64_t)(limit && limit < total ? limit : total);
 }
 
+void os_limit_heaps(int count) { mallopt(M_ARENA_MAX, count); }
+
 void os_return_free_memory(void) { malloc_trim(0); }
 
 const char *os_program(Arena *a) {

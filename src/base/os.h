@@ -8,7 +8,9 @@ double os_seconds(void); /* monotonic */
 void os_sleep(int64_t millis);
 int os_cpu_count(void);
 int64_t os_memory(void); /* what this process may use, in bytes */
-/* Gives the system back what has been freed, which the allocator would otherwise keep. */
+/* For a process that runs for days. The allocator makes up to eight heaps a core, and each keeps
+ * the most that it ever held. The first limits them; the second gives back what has been freed. */
+void os_limit_heaps(int count);
 void os_return_free_memory(void);
 /* The path of this program. */
 const char *os_program(Arena *a);

@@ -356,6 +356,7 @@ static bool start_duckdb(Db *db, Err *err) {
 
 bool streams_run(Arena *a, Lake *lake, const StreamOptions *options, Err *err) {
     const Project *project = lake_project(lake);
+    os_limit_heaps(os_cpu_count());
     Loop *l = NEW(a, Loop);
     *l = (Loop){lake, options, .by_action = NEW_ARRAY(a, Stream *, project->actions.len)};
     FollowerOptions following = {options->warn_only, options->observer.step,
