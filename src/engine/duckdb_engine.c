@@ -16,6 +16,7 @@ typedef struct {
     Arena *arena;
     Conn *conn;
     LIST(Binding) tables;
+    Buf definitions; /* the SQL of every view and statement, through which a table may be read */
 } DuckSession;
 
 static bool create_view(DuckSession *s, Arena *a, TableName name, Sql select, Err *err) {
@@ -41,6 +42,7 @@ static void forget(DuckSession *s, TableName name) {
 static bool duck_bind_view(Session *session, TableName name, Sql select, Err *err) {
     DuckSession *s = (DuckSession *)session;
     forget(s, name);
+    buf_str(&s->definitions, select.text);
     return create_view(s, s->arena, name, select, err);
 }
 
@@ -70,22 +72,31 @@ static bool show_whole_tables(DuckSession *s, Err *err) {
     return true;
 }
 
+/* Errs towards true. A name with a quote in it is spelt otherwise in SQL. */
+static bool may_read(DuckSession *s, Sql select, const char *name) {
+    return strpbrk(name, "\"'") || strcasestr(select.text, name) ||
+           strcasestr(buf_text(&s->definitions), name);
+}
+
 static bool narrow_tables(DuckSession *s, Arena *a, Sql select, Err *err) {
-    PruneTarget *targets = NEW_ARRAY(a, PruneTarget, s->tables.len);
-    for (size_t i = 0; i < s->tables.len; i++) {
-        const Binding *table = &s->tables.items[i];
+    LIST(Binding *) read = {0};
+    EACH (table, s->tables)
+        if (may_read(s, select, table->name.name)) PUSH(a, &read, table);
+    PruneTarget *targets = NEW_ARRAY(a, PruneTarget, read.len);
+    for (size_t i = 0; i < read.len; i++) {
+        const Binding *table = read.items[i];
         Relation *seen = arena_copy(a, table->relation, sizeof *seen);
         seen->schema = columns_of(a, table);
         targets[i] = (PruneTarget){table->name, seen};
     }
-    if (!prune_relations(s->conn, a, select, targets, s->tables.len))
-        return show_whole_tables(s, err);
-    for (size_t i = 0; i < s->tables.len; i++)
-        TRY(show_files(s, &s->tables.items[i], targets[i].files, err));
+    bool unbound = prune_relations(s->conn, a, select, targets, read.len);
+    for (size_t i = 0; i < read.len; i++)
+        if (unbound || read.items[i]->narrowed)
+            TRY(show_files(s, read.items[i], targets[i].files, err));
     return true;
 }
 
-bool duckdb_session_prepare(Session *session, Sql select, Conn **out, Err *err) {
+static bool prepare(Session *session, Sql select, Conn **out, Err *err) {
     DuckSession *s = (DuckSession *)session;
     Arena *a = arena_new();
     bool ok = narrow_tables(s, a, select, err);
@@ -94,8 +105,14 @@ bool duckdb_session_prepare(Session *session, Sql select, Conn **out, Err *err) 
     return ok;
 }
 
+bool duckdb_session_prepare(Session *session, Sql select, Conn **out, Err *err) {
+    buf_str(&((DuckSession *)session)->definitions, select.text); /* it may make a view */
+    return prepare(session, select, out, err);
+}
+
 static bool duck_execute(Session *session, Sql statement, Err *err) {
     DuckSession *s = (DuckSession *)session;
+    buf_str(&s->definitions, statement.text);
     return show_whole_tables(s, err) && conn_execute(s->conn, statement, err);
 }
 
@@ -110,8 +127,7 @@ static bool duck_describe(Session *session, Arena *a, Sql select, Shape *out, Er
 
 static bool duck_rows(Session *session, Arena *a, Sql select, Rows *out, Err *err) {
     Conn *conn;
-    return duckdb_session_prepare(session, select, &conn, err) &&
-           conn_rows(conn, a, select, out, err);
+    return prepare(session, select, &conn, err) && conn_rows(conn, a, select, out, err);
 }
 
 static bool write_rows(Session *session, Arena *scratch, Arena *a, const WriteJob *job,
@@ -128,7 +144,7 @@ static bool write_rows(Session *session, Arena *scratch, Arena *a, const WriteJo
     Conn *conn;
     Shape shape;
     Router *router;
-    TRY(duckdb_session_prepare(session, select, &conn, err));
+    TRY(prepare(session, select, &conn, err));
     TRY(conn_describe(conn, scratch, select, &shape, err));
     Schema data = {shape.schema.items, shape.schema.len - job->rules.len};
     TRY(router_new(scratch, job, data, conn_db(conn), &router, err));
@@ -148,7 +164,7 @@ bool duckdb_session_open(Arena *a, Db *db, Session **out, Err *err) {
     static const EngineOps ops = {DIALECT_DUCKDB, duck_bind_table, duck_bind_view, duck_execute,
                                   duck_describe,  duck_rows,       duck_write};
     DuckSession *s = NEW(a, DuckSession);
-    *s = (DuckSession){{&ops}, a};
+    *s = (DuckSession){{&ops}, a, .definitions.arena = a};
     *out = &s->base;
     return db_connect(db, a, &s->conn, err);
 }
