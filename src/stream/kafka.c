@@ -4,7 +4,8 @@
 
 #include "base/hash.h"
 #include "base/os.h"
-#include "stream/kafka_settings.h"
+#include "stream/kafka_refusal.h"
+#include "stream/kafka_start.h"
 
 #include <inttypes.h>
 
@@ -36,13 +37,17 @@ typedef struct {
     Arena *arena; /* the thread's */
     KafkaTopic topic;
     const char *topic_id;
-    json_t *committed; /* at the start: an offset per partition, or NULL */
+    json_t *resume; /* where to go on from: an offset per partition, or NULL for a new stream */
+    KafkaStart start;
+    bool start_is_unkept;
     bool until_closed, skip_expired;
     rd_kafka_t *client;
     rd_kafka_queue_t *queue;
     LIST(Partition) partitions;
     Chunk open;
     double heard, surveyed, complained;
+    bool refused;
+    Err refusal;
     /* Under the lock. */
     Arena *shared;
     LIST(Chunk) chunks;
@@ -50,6 +55,7 @@ typedef struct {
 } Kafka;
 
 static bool fail_kafka(const Kafka *k, rd_kafka_resp_err_t code, Err *err) {
+    TRY(!kafka_is_refusal(&k->topic, code, rd_kafka_err2str(code), err));
     return fail(err, ERR_IO, "could not read topic \"%s\" from %s: %s", k->topic.topic,
                 k->topic.brokers, rd_kafka_err2str(code));
 }
@@ -129,16 +135,36 @@ static bool find_time(Kafka *k, int32_t id, Partition *p, Err *err) {
     return !code || fail_kafka(k, code, err);
 }
 
-/* A partition that was added to the topic later is read from its start. */
+/* Every message of a partition that was added later is due, from offset 0. */
 static bool find_start(Kafka *k, int32_t id, Partition *p, Err *err) {
-    const json_t *committed = json_array_get(k->committed, (size_t)id);
+    bool is_new_stream = !k->resume && !k->surveyed;
     int64_t first;
-    *p = (Partition){committed ? json_integer_value(committed) : -1};
+    *p = (Partition){is_new_stream ? -1 : json_integer_value(json_array_get(k->resume, (size_t)id))};
     TRY(check_held(k, id, p, &first, err));
-    if (committed) return true;
-    bool from_first = k->committed || k->surveyed || k->topic.start == START_EARLIEST;
-    p->next = from_first ? first : p->end;
-    return from_first || k->topic.start == START_LATEST || find_time(k, id, p, err);
+    if (!is_new_stream) return true;
+    p->next = first;
+    return k->topic.start == START_EARLIEST || find_time(k, id, p, err);
+}
+
+/* "Latest" is decided once, also for a topic that has yet to be made. */
+static bool settle_latest(Kafka *k, size_t partitions, Err *err) {
+    if (!k->resume) {
+        json_t *ends = json_array();
+        for (int32_t id = 0; (size_t)id < partitions; id++) {
+            Partition p = {-1};
+            int64_t first;
+            if (!check_held(k, id, &p, &first, err)) {
+                json_decref(ends);
+                return false;
+            }
+            json_array_append_new(ends, json_integer(p.end));
+        }
+        k->resume = json_keep(k->arena, ends);
+        k->start_is_unkept = true;
+    }
+    TRY(!k->start_is_unkept || kafka_start_keep(&k->start, k->resume, err));
+    k->start_is_unkept = false;
+    return true;
 }
 
 static bool assign_all(Kafka *k, Err *err) {
@@ -152,6 +178,7 @@ static bool assign_all(Kafka *k, Err *err) {
            fail(err, ERR_INPUT, "could not take the partitions: %s", rd_kafka_err2str(code));
 }
 
+/* 0 if there is no such topic. */
 static bool count_partitions(Kafka *k, size_t *out, Err *err) {
     const struct rd_kafka_metadata *found;
     rd_kafka_topic_t *topic = rd_kafka_topic_new(k->client, k->topic.topic, NULL);
@@ -162,14 +189,16 @@ static bool count_partitions(Kafka *k, size_t *out, Err *err) {
     code = found->topic_cnt ? found->topics[0].err : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
     *out = code ? 0 : (size_t)found->topics[0].partition_cnt;
     rd_kafka_metadata_destroy(found);
-    return !code || fail_kafka(k, code, err);
+    return !code || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || fail_kafka(k, code, err);
 }
 
 /* Takes all the new partitions or none, so that a position never leaves one out. */
 static bool survey(Kafka *k, Err *err) {
     size_t count, known = k->partitions.len;
     TRY(count_partitions(k, &count, err));
-    if (count < json_array_size(k->committed) && !k->skip_expired) {
+    TRY(k->topic.start != START_LATEST || settle_latest(k, count, err));
+    if (!count) return fail_kafka(k, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, err);
+    if (count < json_array_size(k->resume) && !k->skip_expired) {
         err_set(err, ERR_INPUT, "topic \"%s\" has fewer partitions than it had", k->topic.topic);
         err_hint(err, "If it was made again, give --skip-expired once.");
         return false;
@@ -209,6 +238,7 @@ static bool handle(Kafka *k, const rd_kafka_message_t *m, Err *err) {
         m->err == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED)
         return fail(err, ERR_INPUT, "cannot read topic \"%s\": %s", k->topic.topic,
                     rd_kafka_message_errstr(m));
+    TRY(!kafka_is_refusal(&k->topic, m->err, rd_kafka_message_errstr(m), err));
     complain(k, rd_kafka_message_errstr(m));
     return true;
 }
@@ -216,13 +246,14 @@ static bool handle(Kafka *k, const rd_kafka_message_t *m, Err *err) {
 static bool poll_messages(Kafka *k, Err *err) {
     for (int count = 0; count < CHUNK_RECORDS / 16; count++) {
         rd_kafka_message_t *m = rd_kafka_consumer_poll(k->client, count ? 0 : POLL_MS);
-        if (!m) return true;
+        if (!m) break;
         bool ok = handle(k, m, err);
         rd_kafka_message_destroy(m);
         TRY(ok);
-        if (!k->open.arena) return true; /* there may be no room for another chunk */
+        if (!k->open.arena) break; /* there may be no room for another chunk */
     }
-    return true;
+    if (k->refused) *err = k->refusal;
+    return !k->refused;
 }
 
 static bool is_at_end(const Kafka *k) {
@@ -346,8 +377,10 @@ static void on_log(const rd_kafka_t *client, int level, const char *facility, co
 }
 
 static void on_error(rd_kafka_t *client, int code, const char *reason, void *kafka) {
-    (void)client, (void)code;
-    complain(kafka, reason);
+    (void)client;
+    Kafka *k = kafka;
+    k->refused = k->refused || kafka_is_refusal(&k->topic, code, reason, &k->refusal);
+    if (!k->refused) complain(k, reason);
 }
 
 static bool open_client(Arena *a, Kafka *k, const ConnectorSetup *setup, Err *err) {
@@ -374,8 +407,7 @@ bool kafka_connector_open(Arena *a, const ConnectorSetup *setup, Connector **out
     Kafka *k = NEW(a, Kafka);
     *k = (Kafka){.arena = arena_child(a),
                  .shared = arena_child(a),
-                 .committed =
-                     json_keep(a, json_deep_copy(json_object_get(setup->position, "offsets"))),
+                 .resume = json_keep(a, json_deep_copy(json_object_get(setup->position, "offsets"))),
                  .until_closed = setup->until_closed,
                  .skip_expired = setup->skip_expired,
                  .heard = os_seconds()};
@@ -383,13 +415,16 @@ bool kafka_connector_open(Arena *a, const ConnectorSetup *setup, Connector **out
     TRY(kafka_topic_parse(a, setup->action->source, &k->topic, err));
     /* As a hash, since the name may have come from the environment. */
     k->topic_id = hash_bytes(a, bytes_of(k->topic.topic));
-    if (k->committed && !str_eq(json_get_text(setup->position, "topic"), k->topic_id)) {
+    if (k->resume && !str_eq(json_get_text(setup->position, "topic"), k->topic_id)) {
         err_set(err, ERR_USAGE, "table \"%s\" holds the messages and offsets of another topic",
                 setup->action->label);
         err_hint(err, "Give the source another name, or start over with `tarn drop %s`.",
                  setup->action->label);
         return false;
     }
+    if (!k->resume && k->topic.start == START_LATEST)
+        TRY(kafka_start_load(a, setup->lake, setup->action->name, k->topic_id, &k->start,
+                             &k->resume, err));
     TRY(open_client(a, k, setup, err));
     connector_start(&k->base, a, receive);
     return true;

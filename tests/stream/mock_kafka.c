@@ -3,6 +3,7 @@
  *   topic NAME PARTITIONS
  *   send TOPIC PARTITION KEY VALUE   both in hex after an "x", or "-" for none; no answer
  *   flush | down | up
+ *   error TOPIC CODE                 what its metadata is answered with; 0 for none
  *   committed GROUP TOPIC PARTITION  the group's offset */
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
@@ -66,6 +67,11 @@ static long long obey(const char *command, rd_kafka_mock_cluster_t *cluster, rd_
     if (!strcmp(command, "topic")) {
         const char *name = word();
         return rd_kafka_mock_topic_create(cluster, name, number(), 1);
+    }
+    if (!strcmp(command, "error")) {
+        const char *name = word();
+        rd_kafka_mock_topic_set_error(cluster, name, number());
+        return 0;
     }
     if (!strcmp(command, "flush")) return rd_kafka_flush(producer, WAIT_MS);
     if (!strcmp(command, "down")) return rd_kafka_mock_broker_set_down(cluster, 1);

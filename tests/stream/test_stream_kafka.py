@@ -2,18 +2,12 @@
 
 import json
 import random
+import re
 import time
 
 import pytest
 
 from support.streams import Kafka, Running, source, wait_for
-
-
-@pytest.fixture
-def kafka():
-    cluster = Kafka()
-    yield cluster
-    cluster.close()
 
 
 def catch_up(project, *flags, **options):
@@ -80,6 +74,62 @@ def test_latest_holds_for_a_partition_that_was_silent(project, kafka):
     assert project.rows("bronze.events", "line") == [("two\nlines",), ("while away",)]
 
 
+def test_latest_is_decided_once_although_no_batch_came(project, kafka):
+    source(project, **{"from": kafka.topic("t", 2)}, startAt="latest")
+    kafka.send("t", ["old"])
+    with Running(project, fault="fail:kafka.before_start:1") as tarn:
+        tarn.wait_said("reading 2 partitions")
+    for partition in (0, 1):
+        kafka.send("t", [f"while away {partition}"], partition)
+    catch_up(project)
+    assert project.rows("bronze.events", "line") == [("while away 0",), ("while away 1",)]
+    project.tarn("drop", "bronze.events", "--yes")
+    assert "0 rows" in catch_up(project)
+
+
+def test_another_start_can_be_chosen_until_the_first_batch(project, kafka):
+    address = {"from": kafka.topic("t")}
+    kafka.send("t", ["old"])
+    source(project, **address, startAt="latest")
+    assert "0 rows" in catch_up(project)
+    source(project, **address, startAt="earliest")
+    catch_up(project)
+    assert project.rows("bronze.events", "line") == [("old",)]
+
+
+def test_latest_takes_all_of_a_topic_that_is_made_later(project, kafka):
+    source(project, **{"from": f"kafka://{kafka.address}/t"}, startAt="latest")
+    with Running(project) as tarn:
+        tarn.wait_said("Unknown topic")
+    kafka.topic("t")
+    kafka.send("t", ["first"])
+    catch_up(project)
+    assert project.rows("bronze.events", "line") == [("first",)]
+
+
+def test_partitions_that_are_added_later_are_read_whole_or_the_loss_is_named(project, kafka):
+    """The mock cannot add a partition, so a second cluster plays the grown topic."""
+    source(project, **{"from": kafka.topic("t")}, format="text", startAt="latest")
+    catch_up(project)
+    with Kafka() as grown:
+        source(project, **{"from": grown.topic("t", 2)}, format="text", startAt="latest")
+        grown.send("t", ["added"], 1)
+        catch_up(project)
+    assert project.rows("bronze.events", "line") == [("added",)]
+    with Kafka() as grown:
+        source(project, **{"from": grown.topic("t", 3)}, format="text", startAt="latest")
+        grown.send("t", ["added"], 1)
+        for _ in range(14):  # the mock keeps about 5 MB
+            grown.send("t", ["x" * 500_000], 2)
+        assert re.search("offsets 0 to .* of partition 2 .* expired", catch_up(project, status=1))
+
+
+def test_a_topic_that_may_not_be_read_stops_the_stream(project, kafka):
+    source(project, **{"from": kafka.topic("t")})
+    kafka.ask("error", "t", 29)  # TOPIC_AUTHORIZATION_FAILED
+    assert "may not read it" in project.tarn("stream", status=1).stderr
+
+
 def test_expired_offsets_stop_the_stream_until_the_loss_is_accepted(project, kafka):
     source(project, **{"from": kafka.topic("t")}, format="text")
     kafka.send("t", ["first"])
@@ -123,11 +173,3 @@ def test_settings_go_to_librdkafka_and_secrets_stay_hidden(project, kafka, setti
     source(project, **{"from": kafka.topic("t")}, kafka={setting: "${env:WORD}"})
     said = catch_up(project, status=2, env={"WORD": "very-secret"})
     assert setting in said and "very-secret" not in said
-
-
-def test_this_librdkafka_takes_sasl_and_tls(project, kafka):
-    login = {"sasl.mechanism": "SCRAM-SHA-256", "sasl.username": "u", "sasl.password": "p"}
-    source(project, **{"from": kafka.topic("t")}, kafka={"security.protocol": "SASL_SSL"} | login)
-    with Running(project) as tarn:
-        tarn.wait_said("(?i)ssl.*trying again")  # the mock speaks only plain text
-        tarn.stop()

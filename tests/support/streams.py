@@ -113,6 +113,9 @@ class Kafka:
             print("send", topic, partition, coded(key), coded(value), file=self.process.stdin)
         assert self.ask("flush") == 0
 
-    def close(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         with self.process:
             self.process.kill()

@@ -1,0 +1,152 @@
+"""TLS and SASL on a loopback port, before librdkafka's mock cluster, which speaks neither."""
+
+import base64
+import contextlib
+import hashlib
+import hmac
+import socket
+import socketserver
+import ssl
+import struct
+import subprocess
+import threading
+
+from support import ROOT
+
+METADATA, FIND_COORDINATOR, SASL_HANDSHAKE, API_VERSIONS, SASL_AUTHENTICATE = 3, 10, 17, 18, 36
+UNSUPPORTED_MECHANISM, AUTHENTICATION_FAILED = 33, 58
+MECHANISMS = ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+
+
+def certificate(folder, name, authority=None, address=None):
+    """Writes NAME.pem and NAME.key. With no `authority` to sign it, it is one itself."""
+    path = folder / f"{name}.pem"
+    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}".split()
+    if authority:
+        request += ["-CA", authority, "-CAkey", authority.with_suffix(".key")]
+        request += ["-addext", "basicConstraints=CA:FALSE"]
+    if address:
+        request += ["-addext", f"subjectAltName=IP:{address}"]
+    command = [ROOT / ".deps/test/bin/openssl", *request, "-keyout", path.with_suffix(".key"), "-out", path]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
+
+
+def sized(kind, data):
+    return struct.pack(">" + kind, len(data)) + data
+
+
+def read_frame(stream):
+    if len(size := stream.read(4)) < 4:
+        raise ConnectionError
+    return stream.read(int.from_bytes(size))
+
+
+def plain(user, password):
+    message = yield
+    return b"" if message.split(b"\0")[1:] == [user, password] else None
+
+
+def scram(user, password, digest):
+    """The server's side of RFC 5802."""
+    first = (yield).removeprefix(b"n,,")
+    fields = dict(field.split(b"=", 1) for field in first.split(b","))
+    challenge = b"r=%bfront,s=%b,i=4096" % (fields[b"r"], base64.b64encode(b"salt"))
+    final, proof = (yield challenge).rsplit(b",p=", 1)
+    salted = hashlib.pbkdf2_hmac(digest, password, b"salt", 4096)
+    said = b",".join([first, challenge, final])
+    key = hmac.digest(salted, b"Client Key", digest)
+    signature = hmac.digest(hashlib.new(digest, key).digest(), said, digest)
+    expected = bytes(x ^ y for x, y in zip(key, signature, strict=True))
+    if fields[b"n"] != user or base64.b64decode(proof) != expected:
+        return None
+    return b"v=" + base64.b64encode(hmac.digest(hmac.digest(salted, b"Server Key", digest), said, digest))
+
+
+class Client(socketserver.BaseRequestHandler):
+    def handle(self):
+        front = self.server
+        self.admitted = not front.login
+        with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+            client = self.request
+            if front.tls:
+                client = stack.enter_context(front.tls.wrap_socket(client, server_side=True))
+            requests = stack.enter_context(client.makefile("rb"))
+            self.broker = stack.enter_context(socket.create_connection(("127.0.0.1", front.broker_port)))
+            self.replies = stack.enter_context(self.broker.makefile("rb"))
+            while True:
+                request = read_frame(requests)
+                client.sendall(sized("i", request[4:8] + self.answer(request)))
+
+    def forward(self, request):
+        self.broker.sendall(sized("i", request))
+        return read_frame(self.replies)[4:]
+
+    def answer(self, request):
+        key, _, _, name_size = struct.unpack_from(">hhih", request)
+        body = request[10 + name_size :]
+        if key == API_VERSIONS:
+            return self.versions()
+        if key == SASL_HANDSHAKE:
+            return self.handshake(body[2:].decode())
+        if key == SASL_AUTHENTICATE:
+            return self.authenticate(body[4:])
+        if not self.admitted:
+            raise ConnectionError
+        reply = self.forward(request)
+        if key not in (METADATA, FIND_COORDINATOR):
+            return reply
+        # Or the client would go round the front.
+        ports = self.server.broker_port, self.server.port
+        return reply.replace(*(b"127.0.0.1" + port.to_bytes(4) for port in ports))
+
+    def versions(self):
+        """The mock's list, asked for in version 0, and SASL's two requests; in version 3."""
+        listed = self.forward(struct.pack(">hhih", API_VERSIONS, 0, 0, 0))[6:]
+        apis = [*struct.iter_unpack(">hhh", listed), (SASL_HANDSHAKE, 0, 1), (SASL_AUTHENTICATE, 0, 0)]
+        entries = b"".join(struct.pack(">hhhx", *api) for api in sorted(apis))
+        return struct.pack(">hB", 0, len(apis) + 1) + entries + struct.pack(">ix", 0)
+
+    def handshake(self, mechanism):
+        if mechanism in MECHANISMS:
+            login = [part.encode() for part in self.server.login]
+            self.exchange = plain(*login) if mechanism == "PLAIN" else scram(*login, "sha" + mechanism[-3:])
+            next(self.exchange)
+        code = 0 if mechanism in MECHANISMS else UNSUPPORTED_MECHANISM
+        return struct.pack(">hi", code, len(MECHANISMS)) + b"".join(sized("h", m.encode()) for m in MECHANISMS)
+
+    def authenticate(self, message):
+        if self.server.hang_ups:
+            self.server.hang_ups -= 1
+            raise ConnectionError
+        try:
+            reply = self.exchange.send(message)
+        except StopIteration as end:
+            reply = end.value
+            self.admitted = reply is not None
+        if reply is None:
+            refusal = sized("h", b"Authentication failed: Invalid username or password")
+            return struct.pack(">h", AUTHENTICATION_FAILED) + refusal + sized("i", b"")
+        return struct.pack(">hh", 0, -1) + sized("i", reply)
+
+
+class Front(socketserver.ThreadingTCPServer):
+    """`login` is (user, password). `own` is its certificate, and `clients` the authority for theirs."""
+
+    daemon_threads = True
+    hang_ups = 0  # this many logins are cut off
+
+    def __init__(self, kafka, login=None, own=None, clients=None):
+        super().__init__(("127.0.0.1", 0), Client)
+        self.port, self.broker_port = self.server_address[1], int(kafka.address.split(":")[1])
+        self.login, self.tls = login, own and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        if own:
+            self.tls.load_cert_chain(own, own.with_suffix(".key"))
+        if clients:
+            self.tls.verify_mode = ssl.CERT_REQUIRED
+            self.tls.load_verify_locations(clients)
+        threading.Thread(target=self.serve_forever, args=[0.01]).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
