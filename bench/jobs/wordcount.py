@@ -129,18 +129,23 @@ def steady(bench: Bench) -> None:
 
         sender = threading.Thread(target=send, daemon=True)
         sender.start()
-        cpu_before = 0.0
+        cpu_before, merges_before = 0.0, 0
+        sizes: list[float] = []
         for number, report in enumerate(itertools.islice(tarn.stdout or [], BATCHES), 1):
             now, first = time.perf_counter(), len(waits)
             waits += [now - start for start in sent[first : first + json.loads(report)["rows"]]]
+            cpu, memory = usage(tarn)
+            sizes.append(memory)
             if number % part == 0:
-                cpu, memory = usage(tarn)
+                commits = folder.glob("lake/gold/totals/_delta_log/*.json")
+                merges = max((int(path.stem) for path in commits), default=0)
                 entries = len(list(folder.glob("lake/bronze/lines/_delta_log/*.json")))
                 print(
                     f"  to batch {number:6,}  {(cpu - cpu_before) / part * 1000:5.1f} CPU ms a batch"
-                    f"  {memory:4.0f} MB  {entries:5,} log entries"
+                    f"  {merges - merges_before:5,} commits of totals  {entries:5,} log entries"
+                    f"  {statistics.median(sizes):4.0f} MB, at most {max(sizes):.0f}"
                 )
-                cpu_before = cpu
+                cpu_before, merges_before, sizes = cpu, merges, []
         done.set()
         sender.join()
     stored = deltalake.DeltaTable(folder / "lake/bronze/lines")
