@@ -72,10 +72,14 @@ static bool show_whole_tables(DuckSession *s, Err *err) {
     return true;
 }
 
-/* Errs towards true. A name with a quote in it is spelt otherwise in SQL. */
+static bool mentions(DuckSession *s, Sql select, const char *text) {
+    return strcasestr(select.text, text) || strcasestr(buf_text(&s->definitions), text);
+}
+
+/* Errs towards true. SQL doubles a quote in a name, and query() or query_table() can compute one.
+ */
 static bool may_read(DuckSession *s, Sql select, const char *name) {
-    return strpbrk(name, "\"'") || strcasestr(select.text, name) ||
-           strcasestr(buf_text(&s->definitions), name);
+    return mentions(s, select, name) || strpbrk(name, "\"'") || mentions(s, select, "query");
 }
 
 static bool narrow_tables(DuckSession *s, Arena *a, Sql select, Err *err) {

@@ -58,6 +58,13 @@ def test_a_statement_sees_the_whole_table_after_a_narrowed_one(days):
     assert "day=2024-01-30" in days.tarn("query", script, status=1).stderr
 
 
+def test_a_table_is_narrowed_afresh_when_read_by_another_name(project):
+    lakes.source(project)
+    lakes.load(project, [1], [2])
+    view = "CREATE TEMP VIEW w AS FROM bronze.events"
+    assert project.query(f"{view}; SELECT id FROM w WHERE id = 1; SELECT max(id) FROM w") == [(1,), (2,)]
+
+
 def test_a_pivot_takes_its_columns_from_every_file(project):
     lakes.source(project)
     project.model("t", 'PIVOT (SELECT id FROM ${ref("events")}) ON id USING count(*)')
