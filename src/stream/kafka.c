@@ -139,7 +139,8 @@ static bool find_time(Kafka *k, int32_t id, Partition *p, Err *err) {
 static bool find_start(Kafka *k, int32_t id, Partition *p, Err *err) {
     bool is_new_stream = !k->resume && !k->surveyed;
     int64_t first;
-    *p = (Partition){is_new_stream ? -1 : json_integer_value(json_array_get(k->resume, (size_t)id))};
+    *p =
+        (Partition){is_new_stream ? -1 : json_integer_value(json_array_get(k->resume, (size_t)id))};
     TRY(check_held(k, id, p, &first, err));
     if (!is_new_stream) return true;
     p->next = first;
@@ -405,12 +406,13 @@ static bool open_client(Arena *a, Kafka *k, const ConnectorSetup *setup, Err *er
 bool kafka_connector_open(Arena *a, const ConnectorSetup *setup, Connector **out, Err *err) {
     static const ConnectorOps ops = {wake, take, release};
     Kafka *k = NEW(a, Kafka);
-    *k = (Kafka){.arena = arena_child(a),
-                 .shared = arena_child(a),
-                 .resume = json_keep(a, json_deep_copy(json_object_get(setup->position, "offsets"))),
-                 .until_closed = setup->until_closed,
-                 .skip_expired = setup->skip_expired,
-                 .heard = os_seconds()};
+    *k =
+        (Kafka){.arena = arena_child(a),
+                .shared = arena_child(a),
+                .resume = json_keep(a, json_deep_copy(json_object_get(setup->position, "offsets"))),
+                .until_closed = setup->until_closed,
+                .skip_expired = setup->skip_expired,
+                .heard = os_seconds()};
     connector_init(*out = &k->base, a, &ops, "is still in the topic");
     TRY(kafka_topic_parse(a, setup->action->source, &k->topic, err));
     /* As a hash, since the name may have come from the environment. */

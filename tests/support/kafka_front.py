@@ -113,7 +113,9 @@ class Client(socketserver.BaseRequestHandler):
             self.exchange = plain(*login) if mechanism == "PLAIN" else scram(*login, "sha" + mechanism[-3:])
             next(self.exchange)
         code = 0 if mechanism in MECHANISMS else UNSUPPORTED_MECHANISM
-        return struct.pack(">hi", code, len(MECHANISMS)) + b"".join(sized("h", m.encode()) for m in MECHANISMS)
+        return struct.pack(">hi", code, len(MECHANISMS)) + b"".join(
+            sized("h", m.encode()) for m in MECHANISMS
+        )
 
     def authenticate(self, message):
         if self.server.hang_ups:
