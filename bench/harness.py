@@ -59,6 +59,15 @@ class Bench:
     def peer(self, name: str, job: str, data: Path) -> Contender:
         return lambda out: [sys.executable, HERE / "peers.py", name, job, data, out]
 
+    def project(self, name: str, data: Path) -> Contender:
+        """tarn, running a new copy of one of bench/projects."""
+
+        def prepare(out: Path) -> Command:
+            shutil.copytree(HERE / "projects" / name, out)
+            return [self.tarn, "-C", out, "run", "--vars", f"data={data}"]
+
+        return prepare
+
     def out(self, job: str, contender: str) -> Path:
         return self.work / "out" / job.replace(" ", "_") / contender.replace(" ", "_")
 

@@ -4,9 +4,8 @@ import sys
 from pathlib import Path
 
 import duckdb
-import numpy as np
-import pyarrow as pa
 import pyarrow.csv
+import reviews
 from harness import Bench, Command, Contender, report_lead, require_equal
 
 POLARS_CSV = (
@@ -16,23 +15,6 @@ SCANS = {
     "duckdb": "import duckdb, sys; duckdb.sql(f\"SELECT max(hash(COLUMNS(*))) FROM '{sys.argv[1]}'\").fetchall()",
     "polars": "import polars as pl, sys; pl.read_parquet(sys.argv[1])",
 }
-
-
-def write_reviews(path: Path, rows: int = 600_000) -> None:
-    rng = np.random.default_rng(7)
-    words = np.array(
-        ["".join(rng.choice(list("etaoinshrdlu"), rng.integers(2, 10))) for _ in range(30_000)], dtype=object
-    )
-    picks = words[rng.zipf(1.3, (rows, 40)) % len(words)]
-    table = pa.table(
-        {
-            "review_id": [f"r{n:016x}" for n in rng.integers(0, 1 << 62, rows)],
-            "user_id": rng.integers(0, 1 << 40, rows),
-            "score": np.round(rng.normal(0, 1000, rows), 5),
-            "text": [", ".join(row[: rng.integers(5, 40)]) for row in picks],
-        }
-    )
-    pyarrow.csv.write_csv(table, path)
 
 
 def into(name: str, *command: str | Path) -> Contender:
@@ -65,16 +47,16 @@ def run(bench: Bench) -> None:
             bench, job, data / source, {name: bench.peer(name, job, data) for name in ("duckdb", "polars")}
         )
 
-    reviews = bench.work / "reviews.csv"
-    if not reviews.exists():
-        write_reviews(reviews)
+    texts = bench.work / "reviews.csv"
+    if not texts.exists():
+        pyarrow.csv.write_csv(reviews.make(600_000).drop_columns("written_at"), texts)
     compare(
         bench,
         "text-heavy csv",
-        reviews,
+        texts,
         {
-            "duckdb": into("reviews.parquet", "duckdb", "-c", f"COPY (FROM '{reviews}') TO '{{out}}'"),
-            "polars": into("reviews.parquet", sys.executable, "-c", POLARS_CSV, reviews, "{out}"),
+            "duckdb": into("reviews.parquet", "duckdb", "-c", f"COPY (FROM '{texts}') TO '{{out}}'"),
+            "polars": into("reviews.parquet", sys.executable, "-c", POLARS_CSV, texts, "{out}"),
         },
     )
 

@@ -1,11 +1,10 @@
 """A month of trips to partitioned bronze, four rules, cleaned silver and a daily aggregate."""
 
 import json
-import shutil
 from pathlib import Path
 
 import duckdb
-from harness import HERE, Bench, Command, Contender, report_lead, require_equal
+from harness import Bench, report_lead, require_equal
 from peers import COUNTS
 
 COLUMNS = (
@@ -13,14 +12,6 @@ COLUMNS = (
 store_and_fwd_flag, pulocationid, dolocationid, payment_type, fare_amount, extra, mta_tax, tip_amount, tolls_amount, \
 improvement_surcharge, total_amount, congestion_surcharge, airport_fee, pickup_date"
 )
-
-
-def tarn_medallion(bench: Bench, data: Path) -> Contender:
-    def prepare(out: Path) -> Command:
-        shutil.copytree(HERE / "projects/medallion", out)
-        return [bench.tarn, "-C", out, "run", "--vars", f"data={data}"]
-
-    return prepare
 
 
 def answers(bronze: Path, silver: Path, gold: Path) -> list[object]:
@@ -35,7 +26,7 @@ def answers(bronze: Path, silver: Path, gold: Path) -> list[object]:
 def run(bench: Bench) -> None:
     data = bench.data()
     peers = {name: bench.peer(name, "medallion", data) for name in ("duckdb", "polars")}
-    report_lead(bench.race("medallion", {"tarn": tarn_medallion(bench, data), **peers}))
+    report_lead(bench.race("medallion", {"tarn": bench.project("medallion", data), **peers}))
 
     project = bench.out("medallion", "tarn")
     lake = project / "lake"

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import duckdb
 from harness import Bench, Command, Contender, Sample, require_equal
-from jobs.medallion import tarn_medallion
 
 SPILL_MEMORY = "400MB"
 
@@ -54,7 +53,7 @@ def spilling_sort(bench: Bench, trips: Path) -> Contender:
 def run(bench: Bench) -> None:
     for scattered in (False, True):
         job = "medallion scattered" if scattered else "medallion in order"
-        sizes = {f"x{times}": tarn_medallion(bench, repeated(bench, times, scattered)) for times in (1, 10)}
+        sizes = {f"x{times}": bench.project("medallion", repeated(bench, times, scattered)) for times in (1, 10)}
         report_growth(*bench.race(job, sizes, rounds=1).values())
         shutil.rmtree(bench.out(job, ""))
 
