@@ -145,6 +145,23 @@ bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Er
     }
 }
 
+void text_function_register(duckdb_connection connection, const char *name, const char *alias,
+                            duckdb_scalar_function_t body) {
+    duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR),
+                        result = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
+    if (alias) duckdb_logical_type_set_alias(result, alias);
+    duckdb_scalar_function f = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(f, name);
+    duckdb_scalar_function_add_parameter(f, text);
+    duckdb_scalar_function_set_return_type(f, result);
+    duckdb_scalar_function_set_special_handling(f);
+    duckdb_scalar_function_set_function(f, body);
+    duckdb_register_scalar_function(connection, f);
+    duckdb_destroy_scalar_function(&f);
+    duckdb_destroy_logical_type(&text);
+    duckdb_destroy_logical_type(&result);
+}
+
 static bool open_instance(Db *db, Err *err) {
     Arena *a = db->arena;
     int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db) * db_jobs(db);
@@ -179,6 +196,7 @@ static bool start(Db *db, Err *err) {
               connection_execute(first, sql_trusted("SET GLOBAL TimeZone = 'UTC'"), err);
     db->drains = drains_register(db->arena, first);
     python_literal_register(first);
+    trim_register(first);
     stand_in_register(first);
     duckdb_disconnect(&first);
     if (!ok) duckdb_close(&db->handle);

@@ -26,3 +26,8 @@ MUST_USE bool statement_execute(duckdb_prepared_statement statement, Err *err);
 Drains *drains_register(Arena *a, duckdb_connection connection);
 /* Makes the function that prune.h plans with. Once per instance. */
 void stand_in_register(duckdb_connection connection);
+/* Makes the function that trim.h calls. Once per instance. */
+void trim_register(duckdb_connection connection);
+/* Makes a function from text to text, or to the type that `alias` names. `body` sees nulls. */
+void text_function_register(duckdb_connection connection, const char *name, const char *alias,
+                            duckdb_scalar_function_t body);

@@ -1,5 +1,7 @@
 #include "db/python_literal.h"
 
+#include "db/handles.h"
+
 #include "base/batch.h"
 
 #include <ctype.h>
@@ -235,17 +237,5 @@ static void parse_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duck
 }
 
 void python_literal_register(duckdb_connection connection) {
-    duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR),
-                        json = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
-    duckdb_logical_type_set_alias(json, "JSON");
-    duckdb_scalar_function f = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(f, "parse_python");
-    duckdb_scalar_function_add_parameter(f, text);
-    duckdb_scalar_function_set_return_type(f, json);
-    duckdb_scalar_function_set_special_handling(f);
-    duckdb_scalar_function_set_function(f, parse_chunk);
-    duckdb_register_scalar_function(connection, f);
-    duckdb_destroy_scalar_function(&f);
-    duckdb_destroy_logical_type(&text);
-    duckdb_destroy_logical_type(&json);
+    text_function_register(connection, "parse_python", "JSON", parse_chunk);
 }

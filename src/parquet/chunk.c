@@ -1,5 +1,7 @@
 #include "parquet/chunk.h"
 
+enum { TRIAL_VALUES = 256 };
+
 Chunk chunk_new(Arena *a, const Leaf *leaf) {
     return (Chunk){.leaf = leaf,
                    .definitions = {a},
@@ -10,6 +12,7 @@ Chunk chunk_new(Arena *a, const Leaf *leaf) {
 }
 
 void chunk_clear(Chunk *c) {
+    if (c->values > 2 * c->distinct_among) c->distinct_among = 0; /* longer ones may yet repeat */
     c->levels = c->values = c->coded_levels = 0;
     c->definitions.len = c->repetitions.len = c->ids.len = c->plain.len = 0;
     dictionary_clear(&c->dictionary);
@@ -132,6 +135,15 @@ static bool add_coded(Chunk *c, const Column *column, Pick pick, ChunkScratch *s
     return true;
 }
 
+static bool stays_distinct(Chunk *c, const Column *column, Pick pick, ChunkScratch *s) {
+    TRY(c->distinct_among && !c->ids.len && pick.count >= TRIAL_VALUES);
+    bool distinct = add_coded(c, column, pick_part(pick, 0, TRIAL_VALUES), s) && c->dictionary.count == TRIAL_VALUES;
+    c->ids.len = 0;
+    dictionary_clear(&c->dictionary);
+    if (!distinct) c->distinct_among = 0;
+    return distinct;
+}
+
 static void add_plain(Chunk *c, const Column *column, Pick pick, ChunkScratch *s) {
     for (size_t done = 0; done < pick.count; done += PIECE_ROWS) {
         Pick piece = pick_part(pick, done, PIECE_ROWS);
@@ -155,7 +167,7 @@ static void add_entries(Chunk *c, const uint8_t *definitions, size_t count, cons
     bool coding = !c->plain.len;
     c->levels += count;
     c->values += pick.count;
-    if (coding && (!pick.count || (!dictionary_is_futile(c) && add_coded(c, column, pick, s)))) {
+    if (coding && (!pick.count || (!dictionary_is_futile(c) && !stays_distinct(c, column, pick, s) && add_coded(c, column, pick, s)))) {
         c->coded_levels = c->levels;
         return;
     }

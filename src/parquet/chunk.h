@@ -16,6 +16,9 @@ typedef struct {
     Buf ids; /* a uint16_t each, for the values of the first `coded_levels` entries */
     size_t coded_levels;
     Buf plain; /* the values after those, in the form of the dictionary's. Only texts have both. */
+    /* If not 0, an earlier row group had this many values, nearly all distinct. The dictionary is
+     * then tried on only the first few. */
+    size_t distinct_among;
 } Chunk;
 
 /* Working memory for appending, for one thread at a time. */
@@ -28,7 +31,7 @@ typedef struct {
 } ChunkScratch;
 
 Chunk chunk_new(Arena *a, const Leaf *leaf);
-/* Keeps the memory. */
+/* Keeps the memory, and what was learnt of the values. */
 void chunk_clear(Chunk *c);
 size_t chunk_bytes_used(const Chunk *c);
 size_t chunk_bytes_held(const Chunk *c);

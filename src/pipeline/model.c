@@ -2,6 +2,7 @@
 #include "pipeline/builders.h"
 
 #include "base/calendar.h"
+#include "db/trim.h"
 #include "pipeline/mentions.h"
 #include "pipeline/script.h"
 
@@ -106,8 +107,8 @@ static void present(const Step *step, Shape *shape) {
     EACH (field, shape->schema) {
         bool trims = action->trim_strings && field->type->kind == TYPE_TEXT &&
                      !is_dropped(action, field->name);
-        PUSH(a, &values,
-             step_sql(step, trims ? "trim(%I) AS %I" : "%I AS %I", field->name, field->name));
+        Sql value = trims ? trim_column(a, action->engine, field->name) : step_sql(step, "%I", field->name);
+        PUSH(a, &values, step_sql(step, "%S AS %I", value, field->name));
     }
     if (action->loaded_at) {
         Field field = {action->loaded_at, type_of(TYPE_TIMESTAMPTZ)};
