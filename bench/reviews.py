@@ -53,7 +53,9 @@ def polars(src: str, out: str) -> None:
     raw = pl.scan_parquet(f"{src}/reviews.parquet")
     bronze = by_day(raw.with_columns(day=pl.col("written_at").dt.date()), "bronze")
     print(bronze.sql(f"SELECT count(*) FROM self WHERE NOT {RULE}").collect().rows())
-    silver = by_day(bronze.filter(pl.sql_expr(RULE)).with_columns(pl.col(pl.String).str.strip_chars()), "silver")
+    silver = by_day(
+        bronze.filter(pl.sql_expr(RULE)).with_columns(pl.col(pl.String).str.strip_chars()), "silver"
+    )
     silver.sql(GOLD.format("self")).sink_parquet(f"{out}/gold.parquet", compression="snappy")
 
 

@@ -53,7 +53,9 @@ def spilling_sort(bench: Bench, trips: Path) -> Contender:
 def run(bench: Bench) -> None:
     for scattered in (False, True):
         job = "medallion scattered" if scattered else "medallion in order"
-        sizes = {f"x{times}": bench.project("medallion", repeated(bench, times, scattered)) for times in (1, 10)}
+        sizes = {
+            f"x{times}": bench.project("medallion", repeated(bench, times, scattered)) for times in (1, 10)
+        }
         report_growth(*bench.race(job, sizes, rounds=1).values())
         shutil.rmtree(bench.out(job, ""))
 

@@ -16,7 +16,9 @@ def peer(name: str, data: Path) -> Contender:
 
 
 def answers(bronze: Path, silver: Path, gold: Path) -> list[object]:
-    rows = "SELECT count(*), sum(hash(review_id, user_id, score, text, written_at, day)) FROM '{}/*=*/*.parquet'"
+    rows = (
+        "SELECT count(*), sum(hash(review_id, user_id, score, text, written_at, day)) FROM '{}/*=*/*.parquet'"
+    )
     daily = f"SELECT count(*), sum(hash(day, reviews::BIGINT, best)) FROM '{gold}'"
     return [duckdb.sql(query).fetchall() for query in (rows.format(bronze), rows.format(silver), daily)]
 

@@ -1,6 +1,7 @@
 /* The instance, its connections, and stopping them. */
 #include "db/handles.h"
 
+#include "base/cores.h"
 #include "base/fs.h"
 #include "base/os.h"
 #include "base/sql_lex.h"
@@ -44,6 +45,11 @@ static void watch_for_cancel(void *subject) {
     lock_release(db->lock);
 }
 
+static void close_instance(Db *db) {
+    arena_free(db->arena); /* first, since the pool is in it */
+    duckdb_close(&db->handle);
+}
+
 static void close_db(void *subject) {
     Db *db = subject;
     lock_take(db->lock);
@@ -51,11 +57,11 @@ static void close_db(void *subject) {
     lock_wake_all(db->lock);
     lock_release(db->lock);
     if (db->watcher) thread_join(db->watcher);
-    duckdb_close(&db->handle);
-    arena_free(db->arena);
+    close_instance(db);
 }
 
 Db *db_new(Arena *a, Limits limits) {
+    if (limits.threads) cores_limit(limits.threads);
     if (!limits.threads) limits.threads = os_cpu_count();
     if (!limits.memory) limits.memory = os_memory() / 4 * 3;
     Db *db = NEW(a, Db);
@@ -83,6 +89,11 @@ bool conn_fail(const char *message, Err *err) {
     TRY(cancel_check(err));
     message = message ? message : "DuckDB gave no reason";
     if (s3_explain(message, err)) return false;
+    if (strstr(message, "smaller than number of external threads")) {
+        err_set(err, ERR_ENGINE, "SQL cannot lower the number of threads, which all queries share");
+        err_hint(err, "Give the command --threads instead.");
+        return false;
+    }
     const char *text = strstr(message, " Error: ");
     int first_line = (int)strcspn(message, "\n");
     text = text && text - message < 32 ? text + strlen(" Error: ") : message;
@@ -167,6 +178,9 @@ static bool open_instance(Db *db, Err *err) {
     int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db) * db_jobs(db);
     const char *const settings[][2] = {
         {"threads", str_fmt(a, "%d", db->limits.threads)},
+        /* It starts none of its own, and those of pool.c can be called away within a task. */
+        {"external_threads", str_fmt(a, "%d", db->limits.threads)},
+        {"scheduler_process_partial", "true"},
         {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},
         {"temp_directory", db->limits.scratch ? path_join(a, db->limits.scratch, "duckdb") : ""},
         {"autoinstall_known_extensions", "false"},
@@ -199,17 +213,20 @@ static bool start(Db *db, Err *err) {
     trim_register(first);
     stand_in_register(first);
     duckdb_disconnect(&first);
-    if (!ok) duckdb_close(&db->handle);
-    if (ok && !db->watcher) db->watcher = thread_start(db->watcher_arena, watch_for_cancel, db);
-    return ok;
+    if (!ok) {
+        duckdb_close(&db->handle);
+        return false;
+    }
+    if (!db->watcher) db->watcher = thread_start(db->watcher_arena, watch_for_cancel, db);
+    pool_start(db->arena, db->handle, db->limits.threads - 1);
+    return true;
 }
 
 bool db_renew(Db *db) {
     lock_take(db->lock);
     bool is_due = !db->connections && db->catalogs >= CONNECTIONS_BEFORE_RENEWAL;
     if (is_due) {
-        duckdb_close(&db->handle);
-        arena_free(db->arena);
+        close_instance(db);
         db->arena = arena_new();
         db->s3 = (S3Access){db->s3.wanted};
         db->catalogs = 0;

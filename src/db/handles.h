@@ -31,3 +31,5 @@ void trim_register(duckdb_connection connection);
 /* Makes a function from text to text, or to the type that `alias` names. `body` sees nulls. */
 void text_function_register(duckdb_connection connection, const char *name, const char *alias,
                             duckdb_scalar_function_t body);
+/* Lends the instance up to `threads` threads, until `a` ends. */
+void pool_start(Arena *a, duckdb_database database, int threads);

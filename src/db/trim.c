@@ -2,7 +2,8 @@
 
 #include "db/handles.h"
 
-#define SPACES " \u00A0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200A\u202F\u205F\u3000"
+#define SPACES                                                                                     \
+    " \u00A0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200A\u202F\u205F\u3000"
 enum { LONGEST_SPACE = 3 };
 
 Sql trim_column(Arena *a, Dialect dialect, const char *name) {

@@ -138,7 +138,9 @@ static bool write_rows(Session *session, Arena *scratch, Arena *a, const WriteJo
                        WriteResult *out, Err *err) {
     SqlList columns = {0};
     /* Only the samples of rows that break a rule show the columns that the table drops. */
-    PUSH(scratch, &columns, job->rules.len ? sql_trusted("*") : sql_fmt(scratch, "%C", schema_names(scratch, job->kept.schema)));
+    PUSH(scratch, &columns,
+         job->rules.len ? sql_trusted("*")
+                        : sql_fmt(scratch, "%C", schema_names(scratch, job->kept.schema)));
     EACH (rule, job->rules)
         PUSH(scratch, &columns,
              sql_fmt(scratch, "(%S\n) IS TRUE AS %I", rule->passes,

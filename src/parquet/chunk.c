@@ -137,7 +137,8 @@ static bool add_coded(Chunk *c, const Column *column, Pick pick, ChunkScratch *s
 
 static bool stays_distinct(Chunk *c, const Column *column, Pick pick, ChunkScratch *s) {
     TRY(c->distinct_among && !c->ids.len && pick.count >= TRIAL_VALUES);
-    bool distinct = add_coded(c, column, pick_part(pick, 0, TRIAL_VALUES), s) && c->dictionary.count == TRIAL_VALUES;
+    bool distinct = add_coded(c, column, pick_part(pick, 0, TRIAL_VALUES), s) &&
+                    c->dictionary.count == TRIAL_VALUES;
     c->ids.len = 0;
     dictionary_clear(&c->dictionary);
     if (!distinct) c->distinct_among = 0;
@@ -167,7 +168,9 @@ static void add_entries(Chunk *c, const uint8_t *definitions, size_t count, cons
     bool coding = !c->plain.len;
     c->levels += count;
     c->values += pick.count;
-    if (coding && (!pick.count || (!dictionary_is_futile(c) && !stays_distinct(c, column, pick, s) && add_coded(c, column, pick, s)))) {
+    if (coding &&
+        (!pick.count || (!dictionary_is_futile(c) && !stays_distinct(c, column, pick, s) &&
+                         add_coded(c, column, pick, s)))) {
         c->coded_levels = c->levels;
         return;
     }

@@ -85,7 +85,8 @@ static void choose_encoding(PageWriter *w, Chunk *c, ChunkInfo *info) {
                        c->leaf->path.len == 1 &&
                        (!c->values || (b->min.integer >= INT32_MIN && b->max.integer <= INT32_MAX));
     /* Narrowing may need a dictionary, and must not depend on which group came before. */
-    if (!w->keep_narrowable && c->dictionary.count * 20 > c->values * 19) c->distinct_among = c->values;
+    if (!w->keep_narrowable && c->dictionary.count * 20 > c->values * 19)
+        c->distinct_among = c->values;
     if (c->values && !leaf_is_bytes(c->leaf))
         info->other_encoding = choose_for_numbers(w, c, info);
     else if (!c->plain.len)

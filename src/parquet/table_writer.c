@@ -3,9 +3,9 @@
  * partition has enough of them and there is room, or until the end. */
 #include "parquet/table_writer.h"
 
+#include "base/cores.h"
 #include "base/map.h"
 #include "base/os.h"
-#include "base/thread.h"
 #include "parquet/partitioning.h"
 #include "parquet/records.h"
 #include "parquet/stash.h"
@@ -210,6 +210,6 @@ static bool finish_partition(void *context, size_t index, int worker, Err *err) 
 }
 
 bool table_writer_finish(TableWriter *w, Arena *a, DataFiles *out, Err *err) {
-    return parallel_for(w->partitions.len, w->options.threads, finish_partition, w, err) &&
+    return cores_for(w->partitions.len, w->options.threads, finish_partition, w, err) &&
            table_files_finish(w->files, a, out, err);
 }

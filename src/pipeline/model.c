@@ -107,7 +107,8 @@ static void present(const Step *step, Shape *shape) {
     EACH (field, shape->schema) {
         bool trims = action->trim_strings && field->type->kind == TYPE_TEXT &&
                      !is_dropped(action, field->name);
-        Sql value = trims ? trim_column(a, action->engine, field->name) : step_sql(step, "%I", field->name);
+        Sql value =
+            trims ? trim_column(a, action->engine, field->name) : step_sql(step, "%I", field->name);
         PUSH(a, &values, step_sql(step, "%S AS %I", value, field->name));
     }
     if (action->loaded_at) {

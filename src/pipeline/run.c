@@ -1,5 +1,6 @@
 #include "pipeline/run.h"
 
+#include "base/cores.h"
 #include "base/hash.h"
 #include "base/os.h"
 #include "base/thread.h"
@@ -188,11 +189,15 @@ static void work(void *subject) {
             lock_wait(r->lock, -1);
             continue;
         }
-        Turn *turn = r->ready[r->taken++];
-        lock_release(r->lock);
-        StepStatus status = take_turn(turn);
-        lock_take(r->lock);
-        finish(r, turn, status);
+        cores_enter();
+        while (r->taken < r->queued) {
+            Turn *turn = r->ready[r->taken++];
+            lock_release(r->lock);
+            StepStatus status = take_turn(turn);
+            lock_take(r->lock);
+            finish(r, turn, status);
+        }
+        cores_leave();
     }
     lock_release(r->lock);
 }

@@ -1,7 +1,7 @@
 #include "pipeline/source_ledger.h"
 
+#include "base/cores.h"
 #include "base/fs.h"
-#include "base/thread.h"
 
 Ledger ledger_read(const Step *step) {
     const json_t *files = step_recorded(step, "files"), *source = step_recorded(step, "source");
@@ -60,10 +60,13 @@ typedef struct {
     Db *db;
     Arena **arenas; /* one per worker */
     LIST(Unknown) unknown;
+    bool expects_load;
 } Identifying;
 
 static bool identify_one(void *context, size_t index, int worker, Err *err) {
     const Identifying *job = context;
+    Conn *unused; /* DuckDB takes as long to start as a large file takes to hash */
+    if (index == job->unknown.len) return db_connect(job->db, job->arenas[worker], &unused, err);
     const Unknown *u = &job->unknown.items[index];
     return raw_identify(job->arenas[worker], job->db, u->file, u->stamp, u->hash, err);
 }
@@ -115,11 +118,12 @@ bool ledger_identify(Step *step, const Ledger *ledger, RawFiles files, Err *err)
             TRY(raw_identify(a, job.db, file, u.stamp, u.hash, err));
         else
             PUSH(a, &job.unknown, u.hash ? u : (Unknown){file});
+        job.expects_load |= !u.hash && !step->options.dry_run;
     }
     int threads = db_limits(job.db).threads;
     job.arenas = NEW_ARRAY(a, Arena *, threads);
     for (int i = 0; i < threads; i++) job.arenas[i] = arena_child(a);
-    TRY(parallel_for(job.unknown.len, threads, identify_one, &job, err));
+    TRY(cores_for(job.unknown.len + job.expects_load, threads, identify_one, &job, err));
     write_cache(step, &latest, files, cache);
     return true;
 }

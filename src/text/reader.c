@@ -1,7 +1,7 @@
 #include "text/reader.h"
 
+#include "base/cores.h"
 #include "base/os.h"
-#include "base/thread.h"
 #include "text/bounds.h"
 #include "text/cutter.h"
 #include "text/utf8.h"
@@ -118,7 +118,7 @@ static bool take_blocks(void *context, size_t index, int worker, Err *err) {
     (void)index, (void)worker;
     Pass *p = context;
     Buf text = {.arena = arena_new()};
-    for (bool found = true; found;) {
+    for (bool found = true; found; cores_give_way()) {
         Arena *a = arena_new();
         Block block = {0};
         lock_take(p->cutting);
@@ -152,7 +152,7 @@ static bool run_pass(Pass *p, unsigned number, const Plan *plan, const TextSink 
     p->failed_block = SIZE_MAX;
     p->files = NEW_ARRAY(p->arena, TextFileResult, p->job->files.len);
     Err unused;
-    bool ok = parallel_for((size_t)threads, threads, take_blocks, p, &unused) && !p->failed;
+    bool ok = cores_for((size_t)threads, threads, take_blocks, p, &unused) && !p->failed;
     arena_free(a);
     return ok;
 }

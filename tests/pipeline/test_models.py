@@ -1,6 +1,8 @@
 """Tables, views, assertions and operations."""
 
 import json
+import unicodedata
+from collections import Counter
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -45,6 +47,17 @@ def test_trim_drop_prefix_and_loaded_at(project):
     table = project.delta("silver.t").to_pyarrow_table()
     assert table.column_names == ['it\'s "text"', "at"]
     assert table[0].to_pylist() == ["a b"] and before <= table["at"][0].as_py() <= datetime.now(UTC)
+
+
+def test_trimming_agrees_with_sql(project):
+    spaces = [chr(c) for c in range(0x10000) if unicodedata.category(chr(c)) == "Zs"]
+    others = ["", "\t", "\n", "a", "\u200b", "\u00e0", "\u2020", "\u3001", "\U0001f600", "a longer text"]
+    texts = [None] + [f"{a}{b}{c}{a}" for a in spaces + others for b in others for c in spaces + others]
+    project.write("in.parquet", {"dirty": texts, "clean": [t and f"<{t}>" for t in texts]})
+    project.model("t", "FROM 'in.parquet'", tarn={"trimStrings": True})
+    project.run()
+    expected = project.query("SELECT trim(dirty), clean FROM 'in.parquet'")
+    assert Counter(project.rows("silver.t")) == Counter(expected)
 
 
 def test_order_by_holds_within_each_file(project):
