@@ -13,6 +13,8 @@ enum {
     BLOCK_ROWS = 128 << 10,
     LEAST_BLOCK_BYTES = 2 << 20,
     MOST_BLOCK_BYTES = 16 << 20,
+    /* Keys take most of JSON, so a row group that pays for its dictionaries needs more of it. */
+    MOST_JSON_BLOCK_BYTES = 32 << 20,
 };
 
 struct Cutter {
@@ -126,7 +128,11 @@ static size_t choose_block_bytes(const Cutter *c, Bytes head) {
         return c->job->block_bytes ? c->job->block_bytes : HEAD_BYTES;
     bool by_line = c->layout->format != FORMAT_JSON || c->layout->json_lines;
     size_t row_bytes = by_line ? head.len / (size_t)(lines_count(head) + 1) + 1 : head.len;
-    size_t bytes = MAX(LEAST_BLOCK_BYTES, MIN(MOST_BLOCK_BYTES, row_bytes * BLOCK_ROWS));
+    bool roomy =
+        !c->job->memory || c->job->memory / c->threads >= 3 * (int64_t)MOST_JSON_BLOCK_BYTES;
+    size_t most =
+        roomy && c->layout->format == FORMAT_JSON ? MOST_JSON_BLOCK_BYTES : MOST_BLOCK_BYTES;
+    size_t bytes = MAX(LEAST_BLOCK_BYTES, MIN(most, row_bytes * BLOCK_ROWS));
     size_t size = (size_t)decoder_text_size(c->decoder), round = bytes * (size_t)c->threads;
     if (size <= bytes) return size ? size + 1 : bytes;
     /* Equal shares, so that the threads finish together. */
