@@ -5,7 +5,7 @@
 #include "base/os.h"
 #include "parquet/records.h"
 
-enum { BLOCK_BYTES = 1016, SLAB_BLOCKS = 256, TRANSFER_BYTES = 1 << 18 };
+enum { BLOCK_BYTES = 1016, SLAB_BLOCKS = 256, TRANSFER_BYTES = 1 << 18, SHARE_BYTES = 1 << 20 };
 
 /* Small, since every pile has one that is partly empty. Records run on from block to block. */
 typedef struct StashBlock {
@@ -15,18 +15,24 @@ typedef struct StashBlock {
 
 struct Stash {
     Arena *arena;
+    Lock *lock;
     size_t most_blocks, used_blocks;
     const char *scratch;
     Block *free_blocks;
     LIST(Pile *) piles;
     File *writer, *reader;
+    int64_t promised, written; /* bytes of the file */
+    bool spilling;
+    const Err *failure; /* of a spill, whose records are lost */
+    /* These two belong to the thread that is spilling. */
+    LIST(Pile) leaving;
     Buf unwritten;
-    int64_t written;
 };
 
-Stash *stash_new(Arena *a, size_t memory, const char *scratch) {
+Stash *stash_new(Arena *a, Lock *lock, size_t memory, const char *scratch) {
     Stash *s = NEW(a, Stash);
-    *s = (Stash){a, memory / sizeof(Block), .scratch = str_copy(a, scratch), .unwritten = {a}};
+    *s = (Stash){a, lock, memory / sizeof(Block), .scratch = str_copy(a, scratch),
+                 .unwritten = {arena_child(a)}};
     return s;
 }
 
@@ -76,35 +82,73 @@ static bool open_file(Stash *s, Err *err) {
 static bool write_out(Stash *s, Err *err) {
     FAULT("parquet.spill", err);
     TRY(cancel_check(err) && file_write(s->writer, buf_bytes(&s->unwritten), err));
-    s->written += (int64_t)s->unwritten.len;
     s->unwritten.len = 0;
     return true;
 }
 
 /* A run is the place of the run before it, and then its bytes. */
-static bool spill_pile(Stash *s, Pile *pile, Err *err) {
-    pile->listed = false;
-    if (!pile->bytes) return true;
-    StashRun run = {s->written + (int64_t)s->unwritten.len, (int64_t)pile->bytes};
+static bool write_run(Stash *s, const Pile *pile, Err *err) {
     buf_add(&s->unwritten, &pile->spilled, sizeof pile->spilled);
     for (const Block *block = pile->first; block;) {
         block = copy_block(&s->unwritten, pile, block);
         if (s->unwritten.len >= TRANSFER_BYTES) TRY(write_out(s, err));
     }
-    pile->spilled = run;
-    stash_give_back(s, pile);
+    return true;
+}
+
+static void promise_runs(Stash *s) {
+    s->leaving.len = 0;
+    EACH (item, s->piles) {
+        Pile *pile = *item;
+        pile->listed = false;
+        if (!pile->bytes) continue;
+        PUSH(s->arena, &s->leaving, *pile);
+        *pile = (Pile){.spilled = {s->promised, (int64_t)pile->bytes}};
+        s->promised += (int64_t)sizeof pile->spilled + pile->spilled.size;
+    }
+    s->piles.len = 0;
+}
+
+/* Blocks come back a share at a time, for the threads that are adding. */
+static bool write_runs(Stash *s, Err *err) {
+    for (size_t from = 0, to = 0; from < s->leaving.len;) {
+        bool ok = true;
+        lock_release(s->lock);
+        for (size_t bytes = 0; ok && to < s->leaving.len && bytes < SHARE_BYTES; to++) {
+            bytes += s->leaving.items[to].bytes;
+            ok = write_run(s, &s->leaving.items[to], err);
+        }
+        if (ok && to == s->leaving.len) ok = write_out(s, err);
+        lock_take(s->lock);
+        TRY(ok);
+        while (from < to) stash_give_back(s, &s->leaving.items[from++]);
+        lock_wake_all(s->lock);
+    }
     return true;
 }
 
 static bool spill(Stash *s, Err *err) {
     if (!s->reader) TRY(open_file(s, err));
-    EACH (pile, s->piles) TRY(spill_pile(s, *pile, err));
-    s->piles.len = 0;
-    return write_out(s, err);
+    promise_runs(s);
+    s->spilling = true;
+    if (write_runs(s, err))
+        s->written = s->promised;
+    else
+        s->failure = arena_copy(s->arena, err, sizeof *err);
+    s->spilling = false;
+    lock_wake_all(s->lock);
+    return !s->failure;
+}
+
+static bool check_whole(const Stash *s, Err *err) {
+    if (s->failure) *err = *s->failure;
+    return !s->failure;
 }
 
 bool stash_add(Stash *s, Pile *pile, const Bytes *records, size_t count, Err *err) {
-    if (s->used_blocks > s->most_blocks) TRY(spill(s, err));
+    while (s->spilling && s->used_blocks > s->most_blocks) lock_wait(s->lock, -1);
+    TRY(check_whole(s, err));
+    if (!s->spilling && s->used_blocks > s->most_blocks / 8 * 7) TRY(spill(s, err));
     if (!pile->listed) PUSH(s->arena, &s->piles, pile);
     pile->listed = true;
     pile->rows += count;
@@ -121,10 +165,13 @@ bool stash_add(Stash *s, Pile *pile, const Bytes *records, size_t count, Err *er
     return true;
 }
 
-Pile stash_take(Pile *pile) {
-    Pile taken = *pile;
+bool stash_take(Stash *s, Pile *pile, Pile *taken, Err *err) {
+    while (s->spilling && pile->spilled.size && pile->spilled.offset >= s->written)
+        lock_wait(s->lock, -1);
+    TRY(check_whole(s, err));
+    *taken = *pile;
     *pile = (Pile){.listed = pile->listed};
-    return taken;
+    return true;
 }
 
 typedef struct {

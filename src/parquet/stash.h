@@ -1,10 +1,12 @@
 /* stash.h: records set aside in any number of piles, to be taken back a pile at a time, in order.
  * A fixed amount stays in memory. The rest goes to one scratch file, where each run of a pile's
  * records points to the run before it, so a pile takes the same memory however long it is.
- * One thread at a time, except for stash_read. */
+ * Callers hold the lock that it was made with, except for stash_read. It lets go of that while it
+ * writes to the file, and other threads go on adding meanwhile. */
 #pragma once
 
 #include "base/str.h"
+#include "base/thread.h"
 
 typedef struct Stash Stash;
 
@@ -20,12 +22,12 @@ typedef struct {
     bool listed;      /* among the piles that the next spill looks at */
 } Pile;
 
-Stash *stash_new(Arena *a, size_t memory, const char *scratch);
+Stash *stash_new(Arena *a, Lock *lock, size_t memory, const char *scratch);
 MUST_USE bool stash_add(Stash *s, Pile *pile, const Bytes *records, size_t count, Err *err);
 static inline bool pile_is_empty(const Pile *pile) { return !pile->bytes && !pile->spilled.size; }
 
-/* Empties the pile into the result, which must be read and then given back. */
-Pile stash_take(Pile *pile);
+/* Empties the pile into `taken`, which must be read and then given back. */
+MUST_USE bool stash_take(Stash *s, Pile *pile, Pile *taken, Err *err);
 /* Hands over the bytes, oldest first. `receive` takes whole records from the front of them, and
  * gets what it leaves again with the next. Any thread may call at any time. */
 typedef bool (*RecordsFn)(void *context, Bytes *records, Err *err);

@@ -42,12 +42,18 @@ struct TableWriter {
     Partitioning partitioning;
     TableFiles *files;
     Lock *lock; /* guards all below, and every Pile */
-    Arena *arena;
+    Arena *arena, *stash_arena;
     Stash *stash;
     Map by_identity;
     LIST(Partition *) partitions;
     Lane *idle_lanes;
 };
+
+static void drop_stash(void *subject) {
+    TableWriter *w = subject;
+    arena_free(w->stash_arena);
+    w->stash_arena = NULL;
+}
 
 bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter **out, Err *err) {
     TableWriter *w = *out = NEW(a, TableWriter);
@@ -62,7 +68,8 @@ bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter *
     size_t memory =
         (size_t)MAX(MIN(options->memory ? options->memory : useful, useful), LEAST_MEMORY);
     /* What is left over is for encoding. */
-    w->stash = stash_new(w->arena, memory / 5, options->scratch);
+    w->stash = stash_new(w->stash_arena = arena_new(), w->lock, memory / 5, options->scratch);
+    arena_defer(a, drop_stash, w);
     w->files = table_files_new(a, &w->options, layout, memory / 9 * 5);
     return true;
 }
@@ -135,8 +142,10 @@ static bool add_records(void *context, Bytes *records, Err *err) {
 
 static bool unstash(TableWriter *w, Lane *lane, Partition *p, Err *err) {
     lock_take(w->lock);
-    Pile taken = stash_take(&p->pile);
+    Pile taken;
+    bool ok = stash_take(w->stash, &p->pile, &taken, err);
     lock_release(w->lock);
+    TRY(ok);
     if (pile_is_empty(&taken)) return true;
     lane->unstashing = &p->destination;
     TRY(stash_read(w->stash, &taken, add_records, lane, err));
@@ -210,6 +219,7 @@ static bool finish_partition(void *context, size_t index, int worker, Err *err) 
 }
 
 bool table_writer_finish(TableWriter *w, Arena *a, DataFiles *out, Err *err) {
-    return cores_for(w->partitions.len, w->options.threads, finish_partition, w, err) &&
-           table_files_finish(w->files, a, out, err);
+    TRY(cores_for(w->partitions.len, w->options.threads, finish_partition, w, err));
+    drop_stash(w); /* closing a large scratch file takes a while, as the last syncs do */
+    return table_files_finish(w->files, a, out, err);
 }
