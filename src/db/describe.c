@@ -105,20 +105,18 @@ static Sql stored_value(Arena *a, size_t index, const char *name, Stored s) {
         cast, value, value, cast, refusal);
 }
 
-bool conn_describe(Conn *c, Arena *a, Sql select, Shape *out, Err *err) {
-    duckdb_prepared_statement statement = NULL;
+bool statement_describe(duckdb_prepared_statement statement, Arena *a, Sql select, Shape *out,
+                        Err *err) {
+    duckdb_statement_type type = duckdb_prepared_statement_type(statement);
+    if (type != DUCKDB_STATEMENT_TYPE_SELECT && type != DUCKDB_STATEMENT_TYPE_EXPLAIN)
+        return fail(err, ERR_INPUT, "the statement is not a SELECT");
+    if (duckdb_nparams(statement))
+        return fail(err, ERR_INPUT, "the query has a parameter with no value");
     Arena *scratch = arena_new();
-    bool ok = conn_prepare(c, scratch, select, &statement, err);
-    duckdb_statement_type type =
-        ok ? duckdb_prepared_statement_type(statement) : DUCKDB_STATEMENT_TYPE_INVALID;
-    if (ok && type != DUCKDB_STATEMENT_TYPE_SELECT && type != DUCKDB_STATEMENT_TYPE_EXPLAIN)
-        ok = fail(err, ERR_INPUT, "the statement is not a SELECT");
-    if (ok && duckdb_nparams(statement))
-        ok = fail(err, ERR_INPUT, "the query has a parameter with no value");
     *out = (Shape){.select = select};
     SqlList values = {0};
     bool plain = true;
-    for (idx_t i = 0; ok && i < duckdb_prepared_statement_column_count(statement); i++) {
+    for (idx_t i = 0; i < duckdb_prepared_statement_column_count(statement); i++) {
         const char *name = duckdb_prepared_statement_column_name(statement, i);
         arena_defer(scratch, duckdb_free, (void *)name);
         Stored s =
@@ -130,6 +128,15 @@ bool conn_describe(Conn *c, Arena *a, Sql select, Shape *out, Err *err) {
     }
     if (!plain)
         out->select = sql_fmt(a, "SELECT %S FROM (%S\n)", sql_join(scratch, values, ", "), select);
+    arena_free(scratch);
+    return true;
+}
+
+bool conn_describe(Conn *c, Arena *a, Sql select, Shape *out, Err *err) {
+    duckdb_prepared_statement statement;
+    Arena *scratch = arena_new();
+    bool ok = conn_prepare(c, scratch, select, &statement, err) &&
+              statement_describe(statement, a, select, out, err);
     arena_free(scratch);
     return ok;
 }

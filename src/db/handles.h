@@ -19,6 +19,9 @@ struct Conn {
 MUST_USE bool conn_fail(const char *message, Err *err);
 /* Exactly one statement; it lives as long as `a`. */
 MUST_USE bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Err *err);
+/* As conn_describe. `out->select` is `select` itself unless a column needs a cast. */
+MUST_USE bool statement_describe(duckdb_prepared_statement statement, Arena *a, Sql select,
+                                 Shape *out, Err *err);
 /* Both discard the result, and run even if the process has been asked to stop. */
 bool connection_execute(duckdb_connection connection, Sql sql, Err *err);
 MUST_USE bool statement_execute(duckdb_prepared_statement statement, Err *err);

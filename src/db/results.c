@@ -50,15 +50,21 @@ static bool fetch_all(duckdb_result *result, Schema schema, BatchFn receive, voi
     return !duckdb_result_error(result) || conn_fail(duckdb_result_error(result), err);
 }
 
+static bool stream_statement(duckdb_prepared_statement statement, Schema schema, BatchFn receive,
+                             void *context, Err *err) {
+    duckdb_result result = {0};
+    bool ok = (duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess ||
+               conn_fail(duckdb_result_error(&result), err)) &&
+              fetch_all(&result, schema, receive, context, err);
+    duckdb_destroy_result(&result);
+    return ok;
+}
+
 bool conn_stream(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err) {
     Arena *a = arena_new();
     duckdb_prepared_statement statement;
-    duckdb_result result = {0};
     bool ok = conn_prepare(c, a, shape->select, &statement, err) &&
-              (duckdb_execute_prepared_streaming(statement, &result) == DuckDBSuccess ||
-               conn_fail(duckdb_result_error(&result), err)) &&
-              fetch_all(&result, shape->schema, receive, context, err);
-    duckdb_destroy_result(&result);
+              stream_statement(statement, shape->schema, receive, context, err);
     arena_free(a);
     return ok;
 }
@@ -167,10 +173,18 @@ static bool collect(void *context, const Batch *batch, Err *err) {
 }
 
 bool conn_rows(Conn *c, Arena *a, Sql select, Rows *out, Err *err) {
-    Shape shape;
-    TRY(conn_describe(c, a, select, &shape, err));
+    Arena *scratch = arena_new();
+    duckdb_prepared_statement statement;
+    Shape shape = {0};
+    bool ok = conn_prepare(c, scratch, select, &statement, err) &&
+              statement_describe(statement, a, select, &shape, err) &&
+              (shape.select.text == select.text ||
+               conn_prepare(c, scratch, shape.select, &statement, err));
     *out = (Rows){shape.schema};
-    return conn_stream(c, &shape, collect, &(Collector){a, {.arena = a}, out}, err);
+    ok = ok && stream_statement(statement, shape.schema, collect,
+                                &(Collector){a, {.arena = a}, out}, err);
+    arena_free(scratch);
+    return ok;
 }
 
 int64_t rows_int(const Rows *rows, size_t row, size_t column) {
