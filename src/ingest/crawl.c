@@ -124,7 +124,13 @@ static bool finds_exactly(const Crawler *c, const char *from, RawFiles files) {
     return same;
 }
 
-/* The broadest entry that gives just these files, so that it also takes in later ones. */
+static bool is_generic_name(const char *name) {
+    const char *words[] = {"", "part", "data", "raw", "input", "files", "downloads"};
+    return strs_has_nocase((StrList){words, COUNT(words)}, name);
+}
+
+/* An entry that gives just these files, and will take in later ones like them but no others. A
+ * folder such as data/ may come to hold anything, so files that are loose in one go by name. */
 static StrList choose_from(const Crawler *c, const Shelf *shelf, RawFiles files) {
     Arena *a = c->arena;
     const char *first = path_name(files.items[0].url),
@@ -138,11 +144,12 @@ static StrList choose_from(const Crawler *c, const Shelf *shelf, RawFiles files)
     if (str_eq(folder, c->here)) folder = "";
     const char *inside = path_join(a, folder, is_deep ? "**" : ""),
                *extension = first + strcspn(first, ".");
+    bool is_shared = !is_deep && is_generic_name(path_name(shelf->pattern));
+    bool is_series = files.len > 1 || is_deep || isdigit((unsigned char)first[common]);
     const char *const candidates[] = {
-        *folder ? folder : NULL, path_join(a, inside, str_fmt(a, "*%s", extension)),
-        files.len > 1 || isdigit((unsigned char)first[common])
-            ? path_join(a, inside, str_fmt(a, "%.*s*%s", (int)common, first, extension))
-            : NULL};
+        *folder && !is_shared ? folder : NULL,
+        is_series ? path_join(a, inside, str_fmt(a, "%.*s*%s", (int)common, first, extension))
+                  : NULL};
     StrList from = {0};
     bool is_listable = files.items[0].origin == ORIGIN_DISK || files.items[0].origin == ORIGIN_S3;
     for (size_t i = 0; i < COUNT(candidates) && !from.len && is_listable; i++)
@@ -150,11 +157,6 @@ static StrList choose_from(const Crawler *c, const Shelf *shelf, RawFiles files)
     if (!from.len)
         EACH (file, files) PUSH(a, &from, file->input.name);
     return from;
-}
-
-static bool is_generic_name(const char *name) {
-    const char *words[] = {"", "part", "data", "raw", "input", "files", "downloads"};
-    return strs_has_nocase((StrList){words, COUNT(words)}, name);
 }
 
 static const char *name_for(const Shelf *shelf, const Cluster *cluster, Arena *a) {
@@ -174,10 +176,13 @@ static bool name_tables(const Crawler *c, CrawlTables tables, Err *err) {
     Arena *a = c->arena;
     Conn *conn;
     Schema wanted = {0}, named;
-    EACH (table, tables)
-        PUSH(a, &wanted,
-             (Field){isdigit((unsigned char)*table->name) ? str_fmt(a, "t_%s", table->name)
-                                                          : table->name});
+    EACH (table, tables) {
+        bool has_twin = false;
+        EACH (other, tables)
+            has_twin |= str_eq(other->name, table->name) && !str_eq(other->format, table->format);
+        const char *name = has_twin ? str_fmt(a, "%s_%s", table->name, table->format) : table->name;
+        PUSH(a, &wanted, (Field){isdigit((unsigned char)*name) ? str_fmt(a, "t_%s", name) : name});
+    }
     TRY(db_connect(c->db, a, &conn, err));
     TRY(names_assign(a, conn, &(Naming){true, {0}, json_keep(a, json_object())}, wanted, &named,
                      err));

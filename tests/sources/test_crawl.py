@@ -129,3 +129,17 @@ def test_an_unreadable_table_does_not_hide_the_others(raw):
 def test_a_conflict_is_found_when_the_text_comes_first(folder, name, text):
     folder.write(name, text)
     assert field(crawl(folder, name)["a"]["columns"], "v")["conflict"] == ["number", "text"]
+
+
+def test_a_written_source_takes_in_no_unrelated_file_later(folder):
+    folder.write("data/zones.csv", "zone\na\n")
+    folder.write("data/flights-1.jsonl", '{"delay": 1}\n')
+    folder.write("data/flights-1.parquet", {"delay": [1]})
+    folder.write("other/data/cars.csv", "car\na\n")
+    found = crawl(folder, "data") | crawl(folder, "other/data/cars.csv")
+    assert {name: table["from"] for name, table in found.items()} == {
+        "zones": ["data/zones.csv"],
+        "flights_json": ["data/flights-*.jsonl"],
+        "flights_parquet": ["data/flights-*.parquet"],
+        "cars": ["other/data/cars.csv"],
+    }
