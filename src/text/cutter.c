@@ -157,6 +157,23 @@ static bool find_layout(Cutter *c, Buf *text, Err *err) {
     return true;
 }
 
+/* These would otherwise be taken for text in some other encoding. */
+static bool refuse_binary(const char *start, Err *err) {
+    static const char *const kinds[][2] = {{"PK\3\4", "a ZIP archive or an Excel workbook"},
+                                           {"\xd0\xcf\x11\xe0", "an Excel workbook"},
+                                           {"7z\xbc\xaf", "a 7z archive"},
+                                           {"\3757zXZ", "compressed with xz"},
+                                           {"Obj\1", "in Avro's format"},
+                                           {"ARROW1", "in Arrow's format"}};
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        if (!str_starts(start, kinds[i][0])) continue;
+        err_set(err, ERR_INPUT, "the file is %s, which tarn does not read", kinds[i][1]);
+        err_hint(err, "Unpack it, or save it as CSV, JSON or Parquet.");
+        return false;
+    }
+    return true;
+}
+
 static bool open_file(Cutter *c, Buf *text, Err *err) {
     enum { BOM_BYTES = 3, BINARY_TEST_BYTES = 64 };
     c->file_arena = arena_new();
@@ -167,6 +184,8 @@ static bool open_file(Cutter *c, Buf *text, Err *err) {
                       &c->decoder, err))
         return err_at(err, file_name(c), 0);
     TRY(fill_head(c, text, err));
+    bool is_binary = !c->job->fixed && memchr(text->data, 0, MIN(text->len, BINARY_TEST_BYTES));
+    if (is_binary && !refuse_binary(text->data, err)) return err_at(err, file_name(c), 0);
     if (str_starts(text->data, "\xef\xbb\xbf")) drop(c, text, BOM_BYTES);
     /* UTF-16 with no mark is valid UTF-8, of a kind. */
     size_t first_line;

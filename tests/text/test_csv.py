@@ -96,6 +96,8 @@ def test_other_encodings_must_be_named(folder, encoding):
         (gzip.compress(PLAIN.encode(), mtime=0)[:-3], [], "cut off"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-8] + bytes(8), [], "gzip data is damaged"),
         ("", [], "empty"),
+        (b"PK\3\4\x14\0\0\0", [], "a ZIP archive or an Excel workbook"),
+        (b"ARROW1\0\0\xff", ["--encoding", "latin1"], "Arrow's format"),
     ],
 )
 def test_refusals(folder, text, flags, words):
