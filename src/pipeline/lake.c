@@ -313,13 +313,13 @@ bool lake_fail_missing(Lake *lake, const char *name, Err *err) {
     Arena *a = arena_new();
     TableNames tables = {0};
     StrList known = {0};
-    const char *nearest = NULL;
+    const char *nearest = NULL, *bare = strchr(name, '.') ? strchr(name, '.') + 1 : name;
     if (list_candidates(lake, a, NULL, &tables, err)) {
         EACH (table, tables) {
             TableName plain;
             lake_plain_name(lake, a, *table, &plain);
             PUSH(a, &known, name_text(a, plain));
-            if (str_eq_nocase(plain.name, name)) nearest = name_text(a, plain);
+            if (str_eq_nocase(plain.name, bare)) nearest = name_text(a, plain);
         }
     }
     nearest = nearest ? nearest : strs_nearest(known, name);
