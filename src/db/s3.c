@@ -27,6 +27,10 @@ bool s3_start(S3Access *access, duckdb_connection connection, Err *err) {
     bool ok = !access->loaded ||
               connection_execute(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
     arena_free(a);
+    /* A build with the system's DuckDB may lack it, and SQL that was only expected to name S3 may
+     * never do so. */
+    access->loaded &= ok;
+    ok |= !store_s3_in_use();
     if (!ok) err_context(err, "could not load DuckDB's httpfs extension, which reads S3");
     return ok && connection_execute(connection,
                                     sql_trusted("SET allow_unsigned_extensions = false; "
