@@ -28,6 +28,8 @@ CHARTS = """
       - {title: bad SQL, sql: SELECT nope FROM silver.sales}
       - {title: bad column, chart: bar, x: town, y: amount, sql: *rows}
       - {title: ungrouped, chart: bar, x: city, y: amount, sql: *rows}
+      - {title: ids, chart: histogram, x: a, sql: "SELECT 1700000000 + range AS a FROM range(3)"}
+      - {title: nulls, chart: bar, x: a, y: n, sql: "SELECT unnest([NULL, '(null)']) AS a, 1 AS n"}
 """
 
 

@@ -3,6 +3,7 @@ import { takeTokenFromAddress } from "./data/api";
 import { App } from "./shell/App";
 import "./styles/base.css";
 import "./styles/widgets.css";
+import "./styles/charts.css";
 import "./styles/shell.css";
 import "./styles/dashboard.css";
 import "./styles/pipeline.css";

@@ -33,6 +33,8 @@ pageTest(
     await see(region(page, "bad SQL"), "dashboards/charts.yaml:13");
     await see(region(page, "bad column"), 'The query has no column "town"');
     await see(region(page, "ungrouped"), "Several rows have city Oslo");
+    await see(region(page, "ids"), "1,700,000,001");
+    await see(region(page, "nulls"), "((null))");
     assert.equal(await page.getByRole("alert").count(), 3);
   },
 );

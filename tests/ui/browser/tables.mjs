@@ -15,6 +15,7 @@ pageTest("a table shows its columns, rows, checks, quarantine and versions", "ta
   await follow(page, /^silver.sales$/);
   await see(page, "Where it was sold");
   await see(page.getByRole("row", { name: /^id/ }), "9007199254740993");
+  await see(page.getByRole("row", { name: /^id/ }), "≈ 4.50360e+15");
   await see(page.getByRole("row", { name: /^note/ }), "25%");
   await follow(page, "Preview");
   await see(page.locator(".data-table"), MARKUP);

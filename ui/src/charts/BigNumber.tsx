@@ -54,14 +54,7 @@ export function bigNumber(spec: ChartSpec, data: Rows): VNode {
     ? [...rowsByPlace(data.rows, period).values()].filter((row) => period.cell(row) !== null)
     : data.rows;
   const inOrder = period && period.kind !== "text";
-  const rows = inOrder
-    ? sortRows(
-        dated,
-        data.columns.findIndex(({ name }) => name === period.name),
-        period.kind,
-        false,
-      )
-    : dated;
+  const rows = inOrder ? sortRows(dated, period.index, period.kind, false) : dated;
   const [last = [], before] = [rows.at(-1), rows.at(-2)];
   const text = value.cell(last) === null ? "–" : value.text(last);
   return (

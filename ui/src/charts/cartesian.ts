@@ -1,5 +1,5 @@
 // Lines, areas and bars.
-import { labelOf } from "../data/format";
+import { labelOf } from "../data/words";
 import type { Row } from "../data/types";
 import { field, type Field, numberField, rowsByPlace, splitSeries } from "./fields";
 import {
@@ -11,9 +11,9 @@ import {
   type Option,
   type Part,
   timeAxis,
-  tip,
   valueAxis,
 } from "./parts";
+import { tip } from "./tooltip";
 
 interface Series {
   name: string;

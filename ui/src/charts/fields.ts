@@ -4,10 +4,10 @@ import { Failure } from "../data/problem";
 import { cellTime } from "../data/time";
 import type { ChartSpec, Column, Format, Row, Rows } from "../data/types";
 
-export const NULL_LABEL = "(null)";
 const MOST_SERIES = 50;
 
 export interface Field extends Column {
+  index: number;
   format?: Format;
   cell: (row: Row) => string | null;
   /** As a category's name. */
@@ -37,9 +37,14 @@ export function field(spec: ChartSpec, data: Rows, name = ""): Field {
   }
   const format = formatOf(spec, name);
   const cell = (row: Row): string | null => row[index] ?? null;
-  const label = (row: Row): string => cell(row) ?? NULL_LABEL;
+  // Rows are told apart by their labels, so no text may pass for a null.
+  const texts = new Set(column.kind === "text" ? data.rows.map(cell) : []);
+  let nullLabel = "(null)";
+  while (texts.has(nullLabel)) nullLabel = `(${nullLabel})`;
+  const label = (row: Row): string => cell(row) ?? nullLabel;
   return {
     ...column,
+    index,
     format,
     cell,
     label,

@@ -1,5 +1,6 @@
 import { field, type Field, numberField, rowsByPlace } from "./fields";
-import { categoryAxis, type ChartInput, colourScale, frame, type Mark, type Option, rowTip } from "./parts";
+import { categoryAxis, type ChartInput, colourScale, frame, type Mark, type Option } from "./parts";
+import { rowTip } from "./tooltip";
 
 export function heatmap({ spec, data, theme }: ChartInput): Option {
   const x = field(spec, data, spec.x);

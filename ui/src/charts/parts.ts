@@ -1,6 +1,6 @@
 // What the kinds of chart share.
 import type { EChartsCoreOption } from "echarts/core";
-import { formatTick, labelOf } from "../data/format";
+import { formatTick } from "../data/format";
 import type { ChartSpec, Format, Row, Rows } from "../data/types";
 import { extent, type Field } from "./fields";
 import type { Theme } from "./theme";
@@ -23,37 +23,6 @@ export interface Mark {
   color: string;
   percent?: number;
   data?: { pick?: string | null };
-}
-
-export interface TipLine {
-  name: string;
-  value: string;
-  colour?: string;
-}
-
-function element(tag: string, text = ""): HTMLElement {
-  return Object.assign(document.createElement(tag), { textContent: text });
-}
-
-/** Built from nodes, because ECharts would take a string for HTML. */
-export function tip(title: string | undefined, lines: TipLine[]): HTMLElement {
-  const box = element("div");
-  if (title) box.append(element("strong", title));
-  for (const { name, value, colour } of lines) {
-    const line = box.appendChild(element("p"));
-    if (colour) line.appendChild(element("i")).style.background = colour;
-    line.append(element("span", name), element("b", value));
-  }
-  return box;
-}
-
-export function rowTip(
-  title: string | undefined,
-  row: Row | undefined,
-  fields: (Field | undefined)[],
-): HTMLElement {
-  const known = fields.filter((each) => each !== undefined);
-  return tip(title, row ? known.map((each) => ({ name: labelOf(each.name), value: each.text(row) })) : []);
 }
 
 export function frame(theme: Theme, series: number, tooltip: Part): Option {

@@ -1,7 +1,8 @@
-import { labelOf } from "../data/format";
+import { labelOf } from "../data/words";
 import { Failure } from "../data/problem";
 import { field, numberField, rowsByPlace } from "./fields";
-import { type ChartInput, dimmed, frame, type Mark, type Option, tip } from "./parts";
+import { type ChartInput, dimmed, frame, type Mark, type Option } from "./parts";
+import { tip } from "./tooltip";
 
 export function pie({ spec, data, theme, picked }: ChartInput): Option {
   const x = field(spec, data, spec.x);

@@ -1,4 +1,4 @@
-import { labelOf } from "../data/format";
+import { labelOf } from "../data/words";
 import type { Row } from "../data/types";
 import { field, type Field, numberField, optionalField, splitSeries } from "./fields";
 import {
@@ -7,11 +7,11 @@ import {
   type Mark,
   type Option,
   type Part,
-  rowTip,
   sizer,
   timeAxis,
   valueAxis,
 } from "./parts";
+import { rowTip } from "./tooltip";
 
 /** Points at (x, y), for a scatter plot or a map. `value` becomes their third dimension. */
 export function points(

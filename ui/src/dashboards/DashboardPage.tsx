@@ -5,7 +5,7 @@ import { type Dashboard, MOST_ROWS, type Rows, type Tile } from "../data/types";
 import { POLL_MS, useApi } from "../data/useApi";
 import { setQuery } from "../shell/router";
 import { Pending, ProblemBox } from "../widgets/Notices";
-import { PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
 import { Ago, useNow } from "../widgets/Time";
 import { FilterControl } from "./FilterControl";
 import { TileCard } from "./TileCard";

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { path } from "../data/api";
-import { labelOf, plural } from "../data/format";
+import { labelOf, plural } from "../data/words";
 import { cellTime, DAY_MS, dayOf } from "../data/time";
 import type { Filter, Rows } from "../data/types";
 import { useApi } from "../data/useApi";
+import { SearchBox } from "../widgets/SearchBox";
 
 interface ControlProps {
   filter: Filter;
@@ -46,15 +47,7 @@ function useDraft(value: string, commit: (value: string) => void): [string, (val
 
 function Text({ label, value, onChange }: ControlProps): VNode {
   const [draft, setDraft] = useDraft(value, (text) => onChange(text, !!value));
-  return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder="Any"
-      value={draft}
-      onInput={(event) => setDraft(event.currentTarget.value)}
-    />
-  );
+  return <SearchBox label={label} placeholder="Any" value={draft} onInput={setDraft} />;
 }
 
 /** Periods count back from the data's last day if the filter has SQL, and otherwise from today. */

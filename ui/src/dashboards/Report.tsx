@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { labelOf } from "../data/format";
+import { labelOf } from "../data/words";
 import { formatTime } from "../data/time";
 import type { Dashboard, Filter, Rows } from "../data/types";
 import type { Loaded } from "../data/useApi";
-import { PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
 import { TileCard } from "./TileCard";
 
 export interface ReportData {

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Figure } from "../charts/Figure";
 import { downloadCsv } from "../data/csv";
-import { plural } from "../data/format";
+import { plural } from "../data/words";
 import type { Rows, Tile } from "../data/types";
 import type { Loaded } from "../data/useApi";
 import { ActionButton } from "../widgets/ActionButton";

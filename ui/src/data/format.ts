@@ -36,15 +36,7 @@ export function formatNumber(value: string | number, format: Format = "number"):
 export function formatTick(value: number, format: Format = "number"): string {
   if (format === "plain" || format === "bytes") return formatNumber(value, format);
   const { style, currency } = STYLES[format] ?? {};
-  return value.toLocaleString(LOCALE, { style, currency, notation: "compact", maximumSignificantDigits: 6 });
+  // Compact, the years 1995 and 2000 would be 1.995K and 2K.
+  const notation = Math.abs(value) < 10_000 ? "standard" : "compact";
+  return value.toLocaleString(LOCALE, { style, currency, notation, maximumSignificantDigits: 6 });
 }
-
-export const plural = (count: number, noun: string): string =>
-  `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-/** A first word that is a file's or a table's name stays as it is. */
-export const sentence = (text: string): string =>
-  text.replace(/^\p{L}(?=[\p{L}\d]*( |$))/u, (first) => first.toUpperCase());
-
-/** "pickup_date" as "Pickup date". */
-export const labelOf = (name: string): string => sentence(name.replaceAll("_", " ").trim());

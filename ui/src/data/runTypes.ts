@@ -10,7 +10,7 @@ export interface ServerStatus {
   streams: { name: string; status: string; restarts: number; since: string; message: string | null }[];
 }
 
-export interface StepOutcome {
+interface StepOutcome {
   status: string;
   reason: string | null;
   rows: number | null;

@@ -14,7 +14,7 @@ import {
 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { plural, sentence } from "../data/format";
+import { plural, sentence } from "../data/words";
 import { toneOf } from "../widgets/Status";
 import { layOut, NODE } from "./layout";
 import type { GraphNode } from "./nodes";

@@ -1,12 +1,11 @@
 import { Play, X } from "lucide-preact";
 import type { VNode } from "preact";
-import { sentence } from "../data/format";
+import { sentence } from "../data/words";
 import { formatDuration } from "../data/time";
-import { startRun } from "../runs/start";
+import { RunButton } from "../runs/RunButton";
 import { href, setQuery } from "../shell/router";
-import { ActionButton } from "../widgets/ActionButton";
 import { ProblemBox } from "../widgets/Notices";
-import { Facts } from "../widgets/Page";
+import { Facts } from "../widgets/Facts";
 import { Status } from "../widgets/Status";
 import { Ago } from "../widgets/Time";
 import type { GraphNode } from "./nodes";
@@ -45,14 +44,10 @@ export function NodePanel({
       <div class="actions">
         {runnable && (
           <>
-            <ActionButton action={() => startRun("runs", { actions: [action.name] })}>
+            <RunButton body={{ actions: [action.name] }}>
               <Play /> Run
-            </ActionButton>
-            <ActionButton
-              action={() => startRun("runs", { actions: [action.name], includeDependents: true })}
-            >
-              With dependents
-            </ActionButton>
+            </RunButton>
+            <RunButton body={{ actions: [action.name], includeDependents: true }}>With dependents</RunButton>
           </>
         )}
         {action?.kind !== "assertion" && action?.kind !== "operation" && (

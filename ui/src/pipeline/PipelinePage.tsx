@@ -5,11 +5,11 @@ import { formatNumber } from "../data/format";
 import type { Action, ServerStatus } from "../data/runTypes";
 import type { DashboardSummary } from "../data/types";
 import { POLL_MS, useApi } from "../data/useApi";
-import { startRun } from "../runs/start";
+import { RunButton } from "../runs/RunButton";
 import { setQuery } from "../shell/router";
-import { ActionButton } from "../widgets/ActionButton";
 import { Empty, Pending } from "../widgets/Notices";
-import { PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
+import { SearchBox } from "../widgets/SearchBox";
 import { toneOf } from "../widgets/Status";
 import { GraphView } from "./GraphView";
 import { NodePanel } from "./NodePanel";
@@ -66,17 +66,11 @@ export function PipelinePage({ query, dashboards, streams }: Props): VNode {
     <>
       <PageHeader title="Pipeline" badge={<Tally nodes={nodes} chosen={state} />}>
         <form onSubmit={selectMatch}>
-          <input
-            type="search"
-            aria-label="Find an action"
-            placeholder="Find an action"
-            value={search}
-            onInput={(event) => setSearch(event.currentTarget.value)}
-          />
+          <SearchBox label="Find an action" value={search} onInput={setSearch} />
         </form>
-        <ActionButton class="primary" action={() => startRun("runs")}>
+        <RunButton class="primary">
           <Play /> Run all
-        </ActionButton>
+        </RunButton>
       </PageHeader>
       <div class="pipeline">
         {shown.length ? (

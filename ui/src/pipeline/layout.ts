@@ -11,7 +11,7 @@ export interface Point {
   y: number;
 }
 
-export interface Layout {
+interface Layout {
   /** The top left corner of each node. */
   places: Map<string, Point>;
   edges: { from: string; to: string; path: string }[];

@@ -1,8 +1,9 @@
-import type { VNode } from "preact";
-import { plural, sentence } from "../data/format";
+import type { ComponentChildren, VNode } from "preact";
+import { plural, sentence } from "../data/words";
 import type { Check } from "../data/runTypes";
 import type { Cell, Rows } from "../data/types";
 import { DataTable } from "../widgets/DataTable";
+import { Status } from "../widgets/Status";
 
 function sampleRows(sample: Record<string, unknown>[]): Rows {
   const names = Object.keys(sample[0] ?? {});
@@ -26,20 +27,28 @@ export function findingOf({ finding, failing_rows, on_fail, status }: Check): st
   return `${plural(failing_rows, "row")} ${on_fail === "quarantine" && status !== "failed" ? "quarantined" : "failing"}`;
 }
 
-/** A check's rule, and some of the rows that broke it. */
-export function CheckDetail({ check }: { check: Check }): VNode {
+/** A check's result, which opens on its rule and some rows that broke it. `children` join the result. */
+export function CheckDetail({ check, children }: { check: Check; children?: ComponentChildren }): VNode {
   return (
-    <div class="check-detail">
-      <p class="muted">
-        <code>{check.rule}</code>
-        {!!check.tolerate && ` · tolerates ${check.tolerate}`}
-        {check.file && ` · in ${check.file}`}
-      </p>
-      {!!check.sample?.length && (
-        <div class="card">
-          <DataTable data={sampleRows(check.sample)} />
-        </div>
-      )}
-    </div>
+    <details class="check" open={check.status === "failed"}>
+      <summary>
+        <strong>{check.name}</strong>
+        <span class="muted">{findingOf(check)}</span>
+        {children}
+        <Status status={check.status} />
+      </summary>
+      <div class="check-detail">
+        <p class="muted">
+          <code>{check.rule}</code>
+          {!!check.tolerate && ` · tolerates ${check.tolerate}`}
+          {check.file && ` · in ${check.file}`}
+        </p>
+        {!!check.sample?.length && (
+          <div class="card">
+            <DataTable data={sampleRows(check.sample)} />
+          </div>
+        )}
+      </div>
+    </details>
   );
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api } from "../data/api";
-import { sentence } from "../data/format";
+import { sentence } from "../data/words";
 import { problemOf } from "../data/problem";
 
 const MOST_CHARACTERS = 500_000;

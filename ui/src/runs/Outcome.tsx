@@ -1,20 +1,16 @@
 import type { VNode } from "preact";
 import { formatNumber } from "../data/format";
 import type { Run } from "../data/runTypes";
+import { stepToneOf } from "../widgets/Status";
 
-const TONES = [
-  ["failed", "bad"],
-  ["blocked", "warn"],
-  ["built", "good"],
-  ["unchanged", "quiet"],
-] as const;
+const ENDINGS = ["failed", "blocked", "built", "unchanged"] as const;
 
 /** How many of a run's actions ended each way. */
 export function Outcome({ run }: { run: Run }): VNode {
   return (
     <span class="outcome">
-      {TONES.filter(([status]) => run[status]).map(([status, tone]) => (
-        <span key={status} class={tone}>
+      {ENDINGS.filter((status) => run[status]).map((status) => (
+        <span key={status} class={stepToneOf(status)}>
           {formatNumber(run[status])} {status}
         </span>
       ))}

@@ -8,11 +8,12 @@ import { useApi } from "../data/useApi";
 import { href } from "../shell/router";
 import { ActionButton } from "../widgets/ActionButton";
 import { Empty, Pending, ProblemBox } from "../widgets/Notices";
-import { Facts, PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
+import { Facts } from "../widgets/Facts";
 import { Status } from "../widgets/Status";
 import { Log } from "./Log";
 import { Outcome } from "./Outcome";
-import { startRun } from "./start";
+import { RunButton } from "./RunButton";
 import { StepDetail } from "./StepDetail";
 import { Timeline } from "./Timeline";
 
@@ -56,9 +57,9 @@ export function RunPage({ id, query }: { id: string; query: URLSearchParams }): 
             <Ban /> Cancel
           </ActionButton>
         ) : (
-          <ActionButton key="retry" action={() => startRun(path`runs/${id}/retry`)}>
+          <RunButton key="retry" route={path`runs/${id}/retry`}>
             <RotateCw /> {run.status === "succeeded" ? "Run again" : "Retry"}
-          </ActionButton>
+          </RunButton>
         )}
       </PageHeader>
       <Facts

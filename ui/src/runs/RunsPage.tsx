@@ -1,18 +1,17 @@
 import { Play } from "lucide-preact";
 import type { VNode } from "preact";
-import { sentence } from "../data/format";
+import { sentence } from "../data/words";
 import type { Run } from "../data/runTypes";
 import { formatDuration } from "../data/time";
 import { POLL_MS, useApi } from "../data/useApi";
 import { href, setQuery } from "../shell/router";
-import { ActionButton } from "../widgets/ActionButton";
 import { Listing, type ListingColumn } from "../widgets/Listing";
 import { Empty, Pending } from "../widgets/Notices";
-import { PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
 import { Status } from "../widgets/Status";
 import { Ago } from "../widgets/Time";
 import { Outcome } from "./Outcome";
-import { startRun } from "./start";
+import { RunButton } from "./RunButton";
 
 const PAGE = 50;
 const STATUSES = ["running", "succeeded", "failed", "cancelled", "interrupted"];
@@ -49,9 +48,9 @@ export function RunsPage({ query }: { query: URLSearchParams }): VNode {
             </option>
           ))}
         </select>
-        <ActionButton class="primary" action={() => startRun("runs")}>
+        <RunButton class="primary">
           <Play /> Run all
-        </ActionButton>
+        </RunButton>
       </PageHeader>
       {!runs ? (
         <Pending of={loaded} />

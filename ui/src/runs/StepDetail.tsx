@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import { plural, sentence } from "../data/format";
+import { plural, sentence } from "../data/words";
 import type { Step } from "../data/runTypes";
 import { href } from "../shell/router";
 import { ProblemBox } from "../widgets/Notices";
 import { Status } from "../widgets/Status";
-import { CheckDetail, findingOf } from "./CheckDetail";
+import { CheckDetail } from "./CheckDetail";
 
 export function StepDetail({ step }: { step: Step }): VNode {
   const quarantined = step.status === "built" && step.rows_quarantined;
@@ -25,14 +25,7 @@ export function StepDetail({ step }: { step: Step }): VNode {
       ))}
       <div>
         {step.checks.map((check) => (
-          <details key={check.name} class="check" open={check.status === "failed"}>
-            <summary>
-              <strong>{check.name}</strong>
-              <span class="muted">{findingOf(check)}</span>
-              <Status status={check.status} />
-            </summary>
-            <CheckDetail check={check} />
-          </details>
+          <CheckDetail key={check.name} check={check} />
         ))}
       </div>
     </section>

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { plural, sentence } from "../data/format";
+import { plural, sentence } from "../data/words";
 import { isUnderWay, type Run, type Step } from "../data/runTypes";
 import { formatDuration } from "../data/time";
 import { setQuery } from "../shell/router";
-import { toneOf } from "../widgets/Status";
+import { stepToneOf } from "../widgets/Status";
 import { useNow } from "../widgets/Time";
 
 export function Timeline({ run, steps, selected }: { run: Run; steps: Step[]; selected?: string }): VNode {
@@ -39,7 +39,7 @@ export function Timeline({ run, steps, selected }: { run: Run; steps: Step[]; se
       </header>
       {steps.map((step) => {
         const [start, length] = span(step);
-        const tone = ["unchanged", "waiting"].includes(step.status) ? "quiet" : toneOf(step.status);
+        const tone = stepToneOf(step.status);
         return (
           <button
             key={step.name}

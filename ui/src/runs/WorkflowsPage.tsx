@@ -1,7 +1,7 @@
 import { Play, Ban } from "lucide-preact";
 import type { VNode } from "preact";
 import { api, path } from "../data/api";
-import { plural, sentence } from "../data/format";
+import { plural, sentence } from "../data/words";
 import type { ServerStatus, Workflow } from "../data/runTypes";
 import { formatTime } from "../data/time";
 import { POLL_MS, useApi } from "../data/useApi";
@@ -9,10 +9,11 @@ import { href } from "../shell/router";
 import { ActionButton } from "../widgets/ActionButton";
 import { Listing, type ListingColumn } from "../widgets/Listing";
 import { Empty, Pending, ProblemBox } from "../widgets/Notices";
-import { Facts, PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
+import { Facts } from "../widgets/Facts";
 import { Status } from "../widgets/Status";
 import { Ago } from "../widgets/Time";
-import { startRun } from "./start";
+import { RunButton } from "./RunButton";
 
 const STREAM_COLUMNS: ListingColumn<ServerStatus["streams"][number]>[] = [
   { title: "Stream", cell: ({ name }) => <a href={href(["tables", name])}>{name}</a> },
@@ -78,9 +79,9 @@ function WorkflowCard({ workflow }: { workflow: Workflow }): VNode {
           </ActionButton>
         )}
         {status !== "running" && (
-          <ActionButton action={() => startRun(path`workflows/${name}/run`)}>
+          <RunButton route={path`workflows/${name}/run`}>
             <Play /> Run now
-          </ActionButton>
+          </RunButton>
         )}
       </header>
       <Facts

@@ -2,7 +2,8 @@ import { Check, Copy } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Figure } from "../charts/Figure";
-import { labelOf, sentence } from "../data/format";
+import { labelOf, sentence } from "../data/words";
+import { Failure } from "../data/problem";
 import { type ChartKind, CHARTS, type Rows } from "../data/types";
 import { ActionButton } from "../widgets/ActionButton";
 import { guessChart, guessDraft, isOptional, ROLES, tileYaml } from "./tileDraft";
@@ -15,6 +16,8 @@ export function ChartBuilder({ data, sql }: { data: Rows; sql: string }): VNode 
   const title = labelOf([draft.value ?? draft.y, draft.x].filter(Boolean).join(" by ") || "Result");
   const yaml = tileYaml(title, draft, sql);
   const copy = async (): Promise<void> => {
+    if (!isSecureContext)
+      throw new Failure({ message: "without HTTPS the page cannot copy, so select this", detail: yaml });
     await navigator.clipboard.writeText(yaml);
     setCopied(yaml);
   };

@@ -3,14 +3,14 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { api } from "../data/api";
 import { downloadCsv } from "../data/csv";
-import { plural } from "../data/format";
+import { plural } from "../data/words";
 import { formatDuration } from "../data/time";
 import { MOST_ROWS, type Rows, type Table } from "../data/types";
 import { useApi } from "../data/useApi";
 import { ActionButton } from "../widgets/ActionButton";
-import { DataTable } from "../widgets/DataTable";
+import { RowsCard } from "../widgets/DataTable";
 import { Empty, Pending } from "../widgets/Notices";
-import { PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
 import { ChartBuilder } from "./ChartBuilder";
 import { Editor } from "./Editor";
 
@@ -45,13 +45,7 @@ function Result({ data, sql, asChart, setAsChart }: ResultProps): VNode {
           <Download /> CSV
         </ActionButton>
       </div>
-      {asChart ? (
-        <ChartBuilder data={data} sql={sql} />
-      ) : (
-        <div class="card rows-card">
-          <DataTable data={data} showTypes />
-        </div>
-      )}
+      {asChart ? <ChartBuilder data={data} sql={sql} /> : <RowsCard data={data} />}
     </>
   );
 }

@@ -1,8 +1,8 @@
 // A chart of a query's result, and its form in a dashboard's file.
 import type { ChartKind, Column } from "../data/types";
 
-export type Role = "x" | "y" | "series" | "value" | "size" | "lat" | "lon";
-export type Draft = { chart: ChartKind } & Partial<Record<Role, string>>;
+type Role = "x" | "y" | "series" | "value" | "size" | "lat" | "lon";
+type Draft = { chart: ChartKind } & Partial<Record<Role, string>>;
 
 const XY: Role[] = ["x", "y", "series"];
 export const ROLES: Record<ChartKind, Role[]> = {

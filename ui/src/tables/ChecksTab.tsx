@@ -7,7 +7,7 @@ import { POLL_MS, useApi } from "../data/useApi";
 import { CheckDetail, findingOf } from "../runs/CheckDetail";
 import { href } from "../shell/router";
 import { Empty, Pending } from "../widgets/Notices";
-import { Status, toneOf } from "../widgets/Status";
+import { toneOf } from "../widgets/Status";
 
 const MOST_RESULTS = 30;
 
@@ -47,18 +47,12 @@ export function ChecksTab({ table }: { table: Table }): VNode {
       {latest
         .toSorted((a, b) => a.name.localeCompare(b.name))
         .map((check) => (
-          <details key={check.name} class="check" open={check.status === "failed"}>
-            <summary>
-              <strong>{check.name}</strong>
-              <span class="muted">{findingOf(check)}</span>
-              <History
-                results={checks.filter(({ name }) => name === check.name).slice(0, MOST_RESULTS)}
-                table={table.name}
-              />
-              <Status status={check.status} />
-            </summary>
-            <CheckDetail check={check} />
-          </details>
+          <CheckDetail key={check.name} check={check}>
+            <History
+              results={checks.filter(({ name }) => name === check.name).slice(0, MOST_RESULTS)}
+              table={table.name}
+            />
+          </CheckDetail>
         ))}
     </div>
   );

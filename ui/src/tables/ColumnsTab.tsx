@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { path } from "../data/api";
-import { formatNumber, plural } from "../data/format";
+import { formatNumber } from "../data/format";
+import { plural } from "../data/words";
 import type { Cell, Column, Row, Rows, Table } from "../data/types";
 import { useApi } from "../data/useApi";
 import { Listing, type ListingColumn } from "../widgets/Listing";
@@ -67,9 +68,20 @@ function share(part: number | undefined): VNode | undefined {
   if (part === undefined) return undefined;
   return (
     <span class={part ? undefined : "muted"}>
-      {part > 0 && part < 0.001 ? "<0.1%" : formatNumber(part, "percent")}
+      {part > 0 && part < 0.001
+        ? "<0.1%"
+        : part > 0.999 && part < 1
+          ? ">99.9%"
+          : formatNumber(part, "percent")}
     </span>
   );
+}
+
+/** A mean is a double, so it has no last digits of large numbers to show. */
+function meanText(mean: number): string {
+  const size = Math.abs(mean);
+  if (size >= 1e13) return `≈ ${formatNumber(mean.toPrecision(6))}`;
+  return size > 0 && size < 0.1 ? mean.toPrecision(3) : formatNumber(mean, "decimal");
 }
 
 const bound = (value?: Cell): VNode => (
@@ -114,7 +126,7 @@ export function ColumnsTab({ table }: { table: Table }): VNode {
     },
     { title: "Min", numeric: true, cell: ({ min }) => bound(min) },
     { title: "Max", numeric: true, cell: ({ max }) => bound(max) },
-    { title: "Mean", numeric: true, cell: ({ mean }) => mean && formatNumber(mean, "decimal") },
+    { title: "Mean", numeric: true, cell: ({ mean }) => mean && meanText(Number(mean)) },
   ];
   return (
     <>

@@ -7,7 +7,7 @@ import { type Column, MOST_ROWS, type Rows, type Table } from "../data/types";
 import { useApi } from "../data/useApi";
 import { setQuery } from "../shell/router";
 import { ActionButton } from "../widgets/ActionButton";
-import { DataTable } from "../widgets/DataTable";
+import { RowsCard } from "../widgets/DataTable";
 import { Empty, Pending } from "../widgets/Notices";
 
 function showRules(cell: string, column: Column): VNode[] | undefined {
@@ -23,7 +23,7 @@ export function QuarantineTab({ table, query }: { table: Table; query: URLSearch
   const rule = query.get("rule");
   const route = path`tables/${table.name}/quarantine?` + (rule ? path`rule=${rule}&` : "");
   const loaded = useApi<Rows & { rules: [string, string][] }>(table.quarantined ? route : null, {
-    version: table.quarantined ?? 0,
+    version: table.version,
   });
   if (!table.quarantined) return <Empty title="No row is in quarantine" />;
   if (!loaded.data || loaded.error) return <Pending of={loaded} />;
@@ -45,9 +45,7 @@ export function QuarantineTab({ table, query }: { table: Table; query: URLSearch
           <Download /> CSV
         </ActionButton>
       </div>
-      <div class="card rows-card">
-        <DataTable data={loaded.data} showTypes show={showRules} />
-      </div>
+      <RowsCard data={loaded.data} show={showRules} />
     </>
   );
 }

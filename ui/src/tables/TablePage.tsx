@@ -1,14 +1,16 @@
 import { SquareTerminal, Workflow } from "lucide-preact";
 import type { VNode } from "preact";
 import { path } from "../data/api";
-import { formatNumber, plural, sentence } from "../data/format";
+import { formatNumber } from "../data/format";
+import { plural, sentence } from "../data/words";
 import type { Rows, Table } from "../data/types";
 import { POLL_MS, useApi } from "../data/useApi";
 import { href } from "../shell/router";
 import { selectFrom } from "../sql/names";
-import { DataTable } from "../widgets/DataTable";
+import { RowsCard } from "../widgets/DataTable";
 import { Empty, Pending } from "../widgets/Notices";
-import { Facts, PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
+import { Facts } from "../widgets/Facts";
 import { Status } from "../widgets/Status";
 import { Ago } from "../widgets/Time";
 import { ChecksTab } from "./ChecksTab";
@@ -19,11 +21,7 @@ import { VersionsTab } from "./VersionsTab";
 function PreviewTab({ table }: { table: Table }): VNode {
   const loaded = useApi<Rows>(path`tables/${table.name}/preview`, { version: table.version });
   if (!loaded.data) return <Pending of={loaded} />;
-  return (
-    <div class="card rows-card">
-      <DataTable data={loaded.data} showTypes />
-    </div>
-  );
+  return <RowsCard data={loaded.data} />;
 }
 
 function DefinitionTab({ table }: { table: Table }): VNode {

@@ -6,7 +6,8 @@ import { POLL_MS, useApi } from "../data/useApi";
 import { href } from "../shell/router";
 import { Listing, type ListingColumn } from "../widgets/Listing";
 import { Empty, Pending } from "../widgets/Notices";
-import { PageHeader } from "../widgets/Page";
+import { PageHeader } from "../widgets/PageHeader";
+import { SearchBox } from "../widgets/SearchBox";
 import { Status } from "../widgets/Status";
 import { Ago } from "../widgets/Time";
 
@@ -44,13 +45,7 @@ export function TablesPage(): VNode {
   return (
     <>
       <PageHeader title="Tables">
-        <input
-          type="search"
-          aria-label="Find a table or column"
-          placeholder="Find a table or column"
-          value={search}
-          onInput={(event) => setSearch(event.currentTarget.value)}
-        />
+        <SearchBox label="Find a table or column" value={search} onInput={setSearch} />
       </PageHeader>
       {!tables ? (
         <Pending of={loaded} />

@@ -1,7 +1,8 @@
 import { ArrowDown, ArrowUp, ChevronLeft, ChevronRight } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { formatNumber, plural } from "../data/format";
+import { formatNumber } from "../data/format";
+import { plural } from "../data/words";
 import { sortRows } from "../data/sort";
 import type { Column, Rows } from "../data/types";
 
@@ -99,6 +100,15 @@ export function DataTable({ data, pageSize = 100, showTypes, show }: Props): VNo
           </button>
         </div>
       )}
+    </div>
+  );
+}
+
+/** A DataTable that is the main thing on its page. */
+export function RowsCard(props: Pick<Props, "data" | "show">): VNode {
+  return (
+    <div class="card rows-card">
+      <DataTable {...props} showTypes />
     </div>
   );
 }

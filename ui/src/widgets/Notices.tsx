@@ -1,6 +1,6 @@
 import { CircleAlert } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
-import { sentence } from "../data/format";
+import { sentence } from "../data/words";
 import type { Problem } from "../data/types";
 import type { Loaded } from "../data/useApi";
 

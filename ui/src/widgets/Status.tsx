@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { sentence } from "../data/format";
+import { sentence } from "../data/words";
 
 const TONES = {
   good: ["built", "succeeded", "passed", "unchanged", "live"],
@@ -11,6 +11,11 @@ const TONES = {
 /** The class that colours a status. */
 export function toneOf(status: string): string {
   return Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? "quiet";
+}
+
+/** Within a run, only what did something stands out. */
+export function stepToneOf(status: string): string {
+  return status === "unchanged" || status === "waiting" ? "quiet" : toneOf(status);
 }
 
 export function Status({ status }: { status: string }): VNode {
