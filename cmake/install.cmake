@@ -28,12 +28,13 @@ install(FILES packaging/tarn@.service packaging/github-workflow.yml DESTINATION 
 
 # Libraries from a conda prefix go along. Those of the system stay where they are.
 get_filename_component(library_prefix ${duckdb_LIBRARY}/../.. ABSOLUTE)
-if(EXISTS ${library_prefix}/conda-meta)
-  install(CODE "execute_process(COMMAND \"${NODE}\" \"${PROJECT_SOURCE_DIR}/packaging/bundle.mjs\"
-                                        \"$<TARGET_FILE:tarn>\" \"${library_prefix}\"
-                                        \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
-                                COMMAND_ERROR_IS_FATAL ANY)")
+if(NOT EXISTS ${library_prefix}/conda-meta)
+  set(library_prefix "")
 endif()
+install(CODE "execute_process(COMMAND \"${NODE}\" \"${PROJECT_SOURCE_DIR}/packaging/bundle.mjs\"
+                                      \"$<TARGET_FILE:tarn>\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
+                                      \"${library_prefix}\"
+                              COMMAND_ERROR_IS_FATAL ANY)")
 install(CODE "message(\"Installed \$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/bin/tarn\")")
 
 set(archive_name tarn-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})

@@ -1,19 +1,16 @@
-// node bundle.mjs PROGRAM CONDA_PREFIX PREFIX copies the libraries that PROGRAM loads from the conda
-// prefix into PREFIX/lib/tarn, with their licences, and frees them and PREFIX/bin/tarn of that prefix.
+// node bundle.mjs PROGRAM PREFIX [CONDA_PREFIX] writes the licences under PREFIX. It also copies the libraries
+// that PROGRAM loads from the conda prefix into PREFIX/lib/tarn, and frees them and PREFIX/bin/tarn of it.
 import { Buffer } from "node:buffer";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import process from "node:process";
-import { fileURLToPath, URL } from "node:url";
+import { writeLicences } from "./licences.mjs";
 
-const [program, condaArgument, prefix] = process.argv.slice(2);
-const conda = fs.realpathSync(condaArgument);
-const checkout = fileURLToPath(new URL("..", import.meta.url));
+const [program, prefix, condaArgument] = process.argv.slice(2);
+const conda = condaArgument && fs.realpathSync(condaArgument);
 const privateFolder = join(prefix, "lib/tarn");
-const licenceFolder = join(prefix, "share/doc/tarn/licenses");
 
-const readJson = (path) => JSON.parse(fs.readFileSync(path, "utf8"));
 const inConda = (path) => relative(conda, fs.realpathSync(path));
 const output = (command, ...args) =>
   execFileSync(command, args, { encoding: "utf8", env: { PATH: process.env.PATH } });
@@ -47,61 +44,20 @@ function relocate(from, to) {
   fs.writeFileSync(to, bytes, { mode: 0o755 });
 }
 
-function copyLicence(from, name, as) {
-  fs.cpSync(from, join(licenceFolder, name, as), { recursive: true, dereference: true });
-}
-
-// Conda keeps most licence texts in its cache of packages, and not in the prefix.
-function condaLicences(files) {
-  const shipped = new Set(files.map((file) => inConda(join(conda, file))));
-  return fs
-    .readdirSync(join(conda, "conda-meta"))
-    .filter((name) => name.endsWith(".json"))
-    .map((name) => readJson(join(conda, "conda-meta", name)))
-    .filter((item) => item.name === "quickjs" || item.files.some((file) => shipped.has(file)))
-    .map(({ name, version, license, files: own, extracted_package_dir: cached }) => {
-      const info = join(cached, "info");
-      if (!fs.existsSync(info)) throw new Error(`${cached} is gone: delete ${conda}, and run make again`);
-      if (fs.existsSync(join(info, "licenses"))) copyLicence(join(info, "licenses"), name, "");
-      for (const file of own.filter((path) => /licenses/i.test(path)))
-        copyLicence(join(conda, file), name, basename(file));
-      return [name, version, license, readJson(join(info, "about.json")).home];
-    });
-}
-
-function pageLicences() {
-  return Object.entries(readJson(join(checkout, "ui/package-lock.json")).packages)
-    .filter(([path, item]) => path && !item.dev && !item.optional)
-    .map(([path, { version, license }]) => {
-      const name = path.replace(/.*node_modules\//, "");
-      const folder = join(checkout, "ui", path);
-      for (const file of fs.readdirSync(folder).filter((entry) => /^(licen[sc]e|notice)/i.test(entry)))
-        copyLicence(join(folder, file), name, file);
-      return [name, version, license, `npm: ${name}`];
-    });
-}
-
-// Its package has no licence file, so it gets its bundle's opening notice, and ECharts' Apache text.
-function dataformLicence() {
-  const name = "@dataform/core";
-  const version = fs.readFileSync(join(checkout, "deps/npm.list"), "utf8").match(/core@(\S+)/)[1];
-  const bundle = fs.readFileSync(join(checkout, ".deps/npm/bundle.js"), "utf8");
-  const apache = fs.readFileSync(join(checkout, "ui/node_modules/echarts/LICENSE"), "utf8");
-  fs.mkdirSync(join(licenceFolder, name), { recursive: true });
-  const terms = apache.match(/^[^]*END OF TERMS AND CONDITIONS/)[0];
-  fs.writeFileSync(join(licenceFolder, name, "LICENSE"), `${bundle.match(/^(\/\/.*\n)+/)[0]}${terms}\n`);
-  return [name, version, "Apache-2.0", `npm: ${name}`];
-}
-
 // src/db/s3.c looks for httpfs at the same place beside libduckdb as in the conda prefix.
-const below = (folder) => fs.readdirSync(join(conda, folder)).map((name) => join(folder, name));
-const httpfs = join(below("duckdb/extensions").flatMap(below)[0], "httpfs.duckdb_extension");
-const files = [...new Set([httpfs, ...libraries(program), ...libraries(join(conda, httpfs))])];
+function extensions() {
+  const below = (folder) => fs.readdirSync(join(conda, folder)).map((name) => join(folder, name));
+  if (!fs.existsSync(join(conda, "duckdb/extensions"))) return [];
+  return [join(below("duckdb/extensions").flatMap(below)[0], "httpfs.duckdb_extension")];
+}
 
-for (const folder of [privateFolder, licenceFolder]) fs.rmSync(folder, { recursive: true, force: true });
-for (const file of files) relocate(join(conda, file), join(privateFolder, file));
-relocate(program, join(prefix, "bin/tarn"));
+function bundle() {
+  const loaded = extensions().flatMap((file) => [file, ...libraries(join(conda, file))]);
+  const files = [...new Set([...loaded, ...libraries(program)])];
+  fs.rmSync(privateFolder, { recursive: true, force: true });
+  for (const file of files) relocate(join(conda, file), join(privateFolder, file));
+  relocate(program, join(prefix, "bin/tarn"));
+  return new Set(files.map((file) => inConda(join(conda, file))));
+}
 
-const index = [...condaLicences(files), dataformLicence(), ...pageLicences()];
-const lines = [["package", "version", "licence", "source"], ...index].map((row) => `${row.join("\t")}\n`);
-fs.writeFileSync(join(licenceFolder, "index.tsv"), lines.join(""));
+writeLicences(join(prefix, "share/doc/tarn/licenses"), conda, conda && bundle());

@@ -119,6 +119,28 @@ def test_every_library_has_its_licence(prefix):
     assert [name for name in libraries if name not in notices] == []
 
 
+def test_what_dataform_and_the_page_bundle_has_its_licence(prefix):
+    folder = prefix / "share/doc/tarn/licenses"
+    bundle = (ROOT / ".deps/npm/bundle.js").read_text()
+    for name, in_its_code, in_its_licence in [
+        ("protobufjs", "ReflectionObject", "Daniel Wirtz"),
+        ("@protobufjs/float", "writeFloatLE", "Daniel Wirtz"),
+        ("long", "__isLong__", "Apache License"),
+        ("js-yaml", "YAMLException", "Vitaly Puzrin"),
+        ("moo", "RegExp /i flag not allowed", "Tim Radvan"),
+        ("tarjan-graph", "lowLink", '"license": "MIT"'),
+    ]:
+        assert in_its_code in bundle
+        assert in_its_licence in next((folder / name).iterdir()).read_text()
+    assert "Mike Bostock" in (folder / "echarts/licenses/LICENSE-d3").read_text()
+
+
+def test_only_s3_needs_the_extension_for_it(image):
+    (extension,) = image.inside("/opt/tarn").rglob("httpfs.duckdb_extension")
+    extension.unlink()
+    assert image.tarn("query", "--format", "csv", input="SELECT 's3://' AS s").stdout == "s\ns3://\n"
+
+
 def test_the_commands_of_the_compose_file(image, tools):
     packaging = ROOT / "packaging"
     compose = [tools / "docker-compose", "--env-file", ".env.example", "--profile", "serve", "config"]
