@@ -18,9 +18,10 @@ configure:
 	  { echo "a C or C++ compiler is missing: install both, for example with: sudo apt install build-essential" >&2; exit 1; }
 	@scripts/install-deps c
 	@scripts/install-deps npm
+	@scripts/install-deps notices
 	@test -f $(BUILD)/build.ninja || \
 	  $(CMAKE) -B $(BUILD) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$(DEPS)/c" \
-	    -DCMAKE_MAKE_PROGRAM="$(DEPS)/c/bin/ninja" $(CMAKE_FLAGS)
+	    -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF -DCMAKE_MAKE_PROGRAM="$(DEPS)/c/bin/ninja" $(CMAKE_FLAGS)
 
 tools:
 	@scripts/install-deps test
