@@ -29,6 +29,7 @@ CHARTS = """
       - {title: bad column, chart: bar, x: town, y: amount, sql: *rows}
       - {title: ungrouped, chart: bar, x: city, y: amount, sql: *rows}
       - {title: ids, chart: histogram, x: a, sql: "SELECT 1700000000 + range AS a FROM range(3)"}
+      - {title: months, chart: bar, x: a, y: n, sql: "SELECT TIMESTAMP '2024-03-01' AS a, 1 AS n"}
       - {title: nulls, chart: bar, x: a, y: n, sql: "SELECT unnest([NULL, '(null)']) AS a, 1 AS n"}
 """
 

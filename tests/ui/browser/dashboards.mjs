@@ -34,6 +34,7 @@ pageTest(
     await see(region(page, "bad column"), 'The query has no column "town"');
     await see(region(page, "ungrouped"), "Several rows have city Oslo");
     await see(region(page, "ids"), "1,700,000,001");
+    await see(region(page, "months"), /^2024-03-01$/);
     await see(region(page, "nulls"), "((null))");
     assert.equal(await page.getByRole("alert").count(), 3);
   },

@@ -64,7 +64,7 @@ export function cartesian(input: ChartInput): Option {
     const row = rows.get(x.label(place));
     const value = row ? y.position(row) : spec.stack ? 0 : NaN;
     if (continuous) return { value: [x.position(place), value] };
-    return { value, pick: x.cell(place), itemStyle: dimmed(picked, x.label(place)) };
+    return { value, pick: x.cell(place), itemStyle: dimmed(picked, x.cell(place)) };
   };
   const formatter = (marks: Mark[]): HTMLElement => {
     const name = x.label(places[marks[0]?.dataIndex ?? 0] ?? []);

@@ -4,6 +4,7 @@ import { Failure } from "../data/problem";
 import { cellTime } from "../data/time";
 import type { ChartSpec, Column, Format, Row, Rows } from "../data/types";
 
+const MIDNIGHT = " 00:00:00";
 const MOST_SERIES = 50;
 
 export interface Field extends Column {
@@ -41,7 +42,10 @@ export function field(spec: ChartSpec, data: Rows, name = ""): Field {
   const texts = new Set(column.kind === "text" ? data.rows.map(cell) : []);
   let nullLabel = "(null)";
   while (texts.has(nullLabel)) nullLabel = `(${nullLabel})`;
-  const label = (row: Row): string => cell(row) ?? nullLabel;
+  // date_trunc gives timestamps, even of days and months.
+  const areDays = column.kind === "time" && data.rows.every((row) => cell(row)?.endsWith(MIDNIGHT) ?? true);
+  const label = (row: Row): string =>
+    (areDays ? cell(row)?.slice(0, -MIDNIGHT.length) : cell(row)) ?? nullLabel;
   return {
     ...column,
     index,

@@ -34,9 +34,9 @@ function registerWorld(): void {
   >[1]);
 }
 
-function padded([low, high]: [number, number]): [number, number] {
+function padded([low, high]: [number, number], limit: number): [number, number] {
   const margin = Math.max((high - low) * 0.25, 0.01);
-  return [low - margin, high + margin];
+  return [Math.max(low - margin, Math.min(low, -limit)), Math.min(high + margin, Math.max(high, limit))];
 }
 
 export function map(input: ChartInput): Option {
@@ -44,8 +44,8 @@ export function map(input: ChartInput): Option {
   const lon = numberField(spec, data, spec.lon);
   const lat = numberField(spec, data, spec.lat);
   const value = optionalField(spec, data, spec.value, numberField);
-  const [west, east] = padded(extent(data.rows, lon));
-  const [south, north] = padded(extent(data.rows, lat));
+  const [west, east] = padded(extent(data.rows, lon), 185);
+  const [south, north] = padded(extent(data.rows, lat), 90);
   if (!getMap("world")) registerWorld();
   return {
     ...points(input, lon, lat, { coordinateSystem: "geo" }, value),

@@ -81,7 +81,9 @@ export function timeAxis(theme: Theme): Part {
 }
 
 export function categoryAxis(theme: Theme, names: string[]): Part {
-  return { ...axis(theme, "category", { width: 120, overflow: "truncate" }), data: names };
+  // Left to itself, ECharts drops every other name long before they touch.
+  const interval = names.length <= 20 ? 0 : "auto";
+  return { ...axis(theme, "category", { width: 120, overflow: "truncate", interval }), data: names };
 }
 
 /** A key under the chart, which colours marks by one dimension of their data. */
@@ -111,6 +113,6 @@ export function sizer(rows: Row[], by: Field | undefined): (row: Row) => number 
   return (row) => Math.max(3, widest * Math.sqrt(by.position(row) / largest) || 0);
 }
 
-export const dimmed = (picked: string | undefined, name: string): Part => ({
-  opacity: picked && picked !== name ? 0.25 : 1,
+export const dimmed = (picked: string | undefined, cell: string | null): Part => ({
+  opacity: picked && picked !== cell ? 0.25 : 1,
 });

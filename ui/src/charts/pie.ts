@@ -35,7 +35,7 @@ export function pie({ spec, data, theme, picked }: ChartInput): Option {
         name: x.label(row),
         value: y.position(row),
         pick: x.cell(row),
-        itemStyle: dimmed(picked, x.label(row)),
+        itemStyle: dimmed(picked, x.cell(row)),
       })),
     },
   };

@@ -38,5 +38,11 @@ export function formatTick(value: number, format: Format = "number"): string {
   const { style, currency } = STYLES[format] ?? {};
   // Compact, the years 1995 and 2000 would be 1.995K and 2K.
   const notation = Math.abs(value) < 10_000 ? "standard" : "compact";
-  return value.toLocaleString(LOCALE, { style, currency, notation, maximumSignificantDigits: 6 });
+  return value.toLocaleString(LOCALE, {
+    style,
+    currency,
+    notation,
+    useGrouping: "min2",
+    maximumSignificantDigits: 6,
+  });
 }
