@@ -67,8 +67,9 @@ bool kafka_configure(Arena *a, const Project *project, const Action *action,
                      const KafkaTopic *topic, rd_kafka_conf_t *conf, Err *err) {
     const Yaml *given = action->source->kafka;
     for (size_t i = 0; i < COUNT(FIXED); i++) TRY(set(conf, FIXED[i].name, FIXED[i].value, err));
+    /* An older librdkafka lacks some of these, along with what they govern. */
     for (size_t i = 0; i < COUNT(DEFAULTS); i++)
-        TRY(set(conf, DEFAULTS[i].name, DEFAULTS[i].value, err));
+        rd_kafka_conf_set(conf, DEFAULTS[i].name, DEFAULTS[i].value, NULL, 0);
     TRY(set(conf, "bootstrap.servers", topic->brokers, err));
     for (size_t i = 0; given && i < given->children.len; i++) {
         const Yaml *setting = &given->children.items[i];
