@@ -55,7 +55,7 @@ tarn_library(duckdb duckdb.h duckdb ${oldest_duckdb})
 tarn_library(quickjs quickjs.h none ${oldest_quickjs})
 tarn_library(fyaml libfyaml.h libfyaml 0.7.12)
 tarn_library(jansson jansson.h jansson 2.14)
-tarn_library(curl curl/curl.h libcurl 7.88.1)
+tarn_library(curl curl/curl.h libcurl 8.4.0) # older ones sign requests to S3 wrongly
 tarn_library(archive archive.h libarchive 3.6.2)
 tarn_library(rdkafka librdkafka/rdkafka.h rdkafka 2.0.2)
 tarn_library(microhttpd microhttpd.h libmicrohttpd 0.9.75)
