@@ -69,13 +69,11 @@ static bool tables(Args *args, Err *err) {
     Arena *a = args->arena;
     Lake *lake;
     TableNames names;
-    TRY(args_open_lake(args, false, &lake, err) && lake_list(lake, a, &names, err));
+    TRY(args_open_lake(args, false, &lake, err) && lake_list_own(lake, a, &names, err));
     json_t *listed = json_keep(a, json_array());
     bool all_opened = true;
     EACH (name, names) {
-        TableName plain;
         LakeEntry entry;
-        if (!lake_plain_name(lake, a, *name, &plain)) continue;
         if (lake_get(lake, *name, &entry, err)) {
             json_array_append_new(listed, table_json(a, &entry));
         } else {

@@ -11,16 +11,12 @@ bool operand_table(Args *args, Lake *lake, const char *typed, LakeEntry *out, Er
 
 static bool chosen_tables(Args *args, Lake *lake, TableNames *out, Err *err) {
     Arena *a = args->arena;
-    TableNames all = *out = (TableNames){0};
+    if (!args->operands.len) return lake_list_own(lake, a, out, err);
+    *out = (TableNames){0};
     EACH (typed, args->operands) {
         LakeEntry entry;
         TRY(operand_table(args, lake, *typed, &entry, err));
         PUSH(a, out, entry.name);
-    }
-    TRY(args->operands.len || lake_list(lake, a, &all, err));
-    EACH (name, all) {
-        TableName plain;
-        if (lake_plain_name(lake, a, *name, &plain)) PUSH(a, out, *name);
     }
     return true;
 }

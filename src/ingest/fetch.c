@@ -1,10 +1,10 @@
 #include "ingest/fetch.h"
 
 #include "base/fs.h"
+#include "base/http.h"
 #include "base/os.h"
 #include "base/secret.h"
 
-#include <curl/curl.h>
 #include <fnmatch.h>
 
 enum { CONNECT_SECONDS = 30, STALL_SECONDS = 60, MOST_REDIRECTS = 10 };
@@ -84,10 +84,6 @@ static int on_progress(void *context, curl_off_t w, curl_off_t x, curl_off_t y, 
     return cancel_requested();
 }
 
-static void close_handle(void *curl) { curl_easy_cleanup(curl); }
-
-static void free_headers(void *list) { curl_slist_free_all(list); }
-
 static const char *header(Arena *a, CURL *curl, const char *name) {
     struct curl_header *found;
     bool has = curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK;
@@ -106,19 +102,13 @@ static const char *stamp_of(Arena *a, CURL *curl) {
 
 static CURL *prepare(Arena *a, const Fetch *fetch, Body *body) {
     struct curl_slist *headers = fetch->stamp ? curl_slist_append(NULL, fetch->stamp) : NULL;
-    arena_defer(a, free_headers, headers);
-    CURL *curl = curl_easy_init();
-    arena_defer(a, close_handle, curl);
-    curl_easy_setopt(curl, CURLOPT_URL, fetch->url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tarn");
+    CURL *curl = http_request(a, fetch->url, headers);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR,
                      str_starts(fetch->url, "https:") ? "https" : "http,https");
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
@@ -126,8 +116,6 @@ static CURL *prepare(Arena *a, const Fetch *fetch, Body *body) {
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    const char *authorities = os_env("SSL_CERT_FILE");
-    if (authorities) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     return curl;
 }
 

@@ -3,13 +3,11 @@
 /* Athena's DDL is Hive's, which quotes as Spark does. */
 bool athena_ddl(Arena *a, Lake *lake, const char **out, Err *err) {
     TableNames names;
-    TRY(lake_list(lake, a, &names, err));
+    TRY(lake_list_own(lake, a, &names, err));
     Buf text = {.arena = a};
     const char *schema = NULL;
     EACH (name, names) {
-        TableName plain;
         LakeEntry entry;
-        if (!lake_plain_name(lake, a, *name, &plain)) continue;
         TRY(lake_get(lake, *name, &entry, err));
         if (lake_entry_is_view(&entry)) continue;
         if (!str_eq(schema, name->schema))

@@ -236,6 +236,16 @@ bool lake_list(Lake *lake, Arena *a, TableNames *out, Err *err) {
     return true;
 }
 
+bool lake_list_own(Lake *lake, Arena *a, TableNames *out, Err *err) {
+    TableNames all;
+    TableName plain;
+    TRY(lake_list(lake, a, &all, err));
+    *out = (TableNames){0};
+    EACH (name, all)
+        if (lake_plain_name(lake, a, *name, &plain)) PUSH(a, out, *name);
+    return true;
+}
+
 static bool note_names_s3(Lake *lake, Arena *a, const char *key) {
     Bytes text;
     json_t *note;

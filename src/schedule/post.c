@@ -1,8 +1,7 @@
 #include "schedule/post.h"
 
+#include "base/http.h"
 #include "base/os.h"
-
-#include <curl/curl.h>
 
 enum { CONNECT_MS = 10000, MOST_REPLY_BYTES = 256 << 20 };
 
@@ -18,23 +17,12 @@ static int on_progress(void *stop, curl_off_t w, curl_off_t x, curl_off_t y, cur
     return *(const atomic_bool *)stop;
 }
 
-static void close_handle(void *curl) { curl_easy_cleanup(curl); }
-
-static void free_headers(void *list) { curl_slist_free_all(list); }
-
 static CURL *prepare(Arena *a, const Post *post, Buf *body) {
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     if (post->token)
         headers = curl_slist_append(headers, str_fmt(a, "Authorization: Bearer %s", post->token));
-    arena_defer(a, free_headers, headers);
-    CURL *curl = curl_easy_init();
-    arena_defer(a, close_handle, curl);
-    curl_easy_setopt(curl, CURLOPT_URL, post->url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    CURL *curl = http_request(a, post->url, headers);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, json_text(a, post->body));
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "tarn");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)post->timeout_ms);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
@@ -42,8 +30,6 @@ static CURL *prepare(Arena *a, const Post *post, Buf *body) {
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, post->stop);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    const char *authorities = os_env("SSL_CERT_FILE");
-    if (authorities) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     return curl;
 }
 

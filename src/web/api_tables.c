@@ -51,12 +51,10 @@ bool api_tables(const Request *r, Response *out, Err *err) {
     Arena *a = r->arena;
     Lake *lake;
     TableNames names;
-    TRY(lake_open(a, r->db, r->project, &lake, err) && lake_list(lake, a, &names, err));
+    TRY(lake_open(a, r->db, r->project, &lake, err) && lake_list_own(lake, a, &names, err));
     json_t *list = json_array();
     EACH (name, names) {
-        TableName plain;
         LakeEntry entry;
-        if (!lake_plain_name(lake, a, *name, &plain)) continue;
         if (lake_get(lake, *name, &entry, err)) {
             json_array_append_new(list, table_json(a, lake, &entry));
             continue;

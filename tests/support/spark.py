@@ -5,7 +5,6 @@ import contextlib
 import os
 import secrets
 import signal
-import socket
 import ssl
 import subprocess
 import threading
@@ -13,16 +12,11 @@ import time
 from pathlib import Path
 
 from support import ROOT, environment
+from support.s3 import free_port
 
 PREFIX = ROOT / ".deps/spark"
 # Tests are short, so starting quickly matters more than peak speed.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none -XX:-UsePerfData"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def wait_until(condition, what, seconds=240):
