@@ -249,6 +249,16 @@ def test_built_in_assertions_block_their_table(project, assertions, passes):
     assert "failed" not in project.run().values()
 
 
+def test_one_dependency_can_ask_for_its_assertions_or_go_without(project):
+    project.model("t", "SELECT -1 AS x")
+    project.model("positive", 'FROM ${ref("t")} WHERE x < 0', type="assertion")
+    for name, asks in [("careful", True), ("careless", False)]:
+        dependency = {"name": "t", "includeDependentAssertions": asks}
+        project.model(name, "SELECT 1 AS x", dependencies=[dependency], dependOnDependencyAssertions=not asks)
+    statuses = project.run(status=1)
+    assert (statuses["silver.careful"], statuses["silver.careless"]) == ("blocked", "built")
+
+
 def test_options_of_bigquery_give_one_notice(project):
     query = "SELECT DATE '2024-01-01' AS d, 1 AS n"
     project.model("a", query, bigquery={"partitionBy": "d", "clusterBy": ["n"]})
@@ -276,6 +286,28 @@ def test_a_project_pinned_to_an_older_core_keeps_what_that_allowed(folder):
     assert (table["disabled"], table["bigquery"]["partitionBy"]) == (True, "d")
     assert (operation["target"]["schema"], operation["queries"]) == ("ops", ["SELECT 2"])
     assert operation["dependencyTargets"] == [table["target"]]
+
+
+def test_a_project_pinned_to_core_2_keeps_its_methods(folder):
+    folder.write("dataform.json", {"warehouse": "bigquery", "defaultSchema": "s"})
+    folder.write("package.json", {"dependencies": {"@dataform/core": "2.6.7"}})
+    folder.write(
+        "definitions/m.js",
+        """
+        const base = publish("base", {redshift: {distKey: "id"}, tags: "one"}).query("SELECT 1 AS id");
+        base.columns({id: "The key"}).uniqueKey(["id"]);
+        base.type("incremental").protected().assertions({uniqueKey: "id"});
+        operate("steps", ["SELECT 2", "SELECT 3"]).config({dependencies: "base"});
+        """,
+    )
+    compiled = graph(folder)
+    (table,), (operation,), (assertion,) = (compiled[key] for key in ("tables", "operations", "assertions"))
+    assert (table["type"], table["uniqueKey"], table["protected"]) == ("incremental", ["id"], True)
+    assert table["query"] == table["incrementalQuery"] == "SELECT 1 AS id"
+    assert table["actionDescriptor"]["columns"] == [{"description": "The key", "path": ["id"]}]
+    assert table["tags"] == assertion["tags"] == ["one"]
+    assert operation["queries"] == ["SELECT 2", "SELECT 3"]
+    assert operation["dependencyTargets"] == assertion["dependencyTargets"] == [table["target"]]
 
 
 def test_a_chain_of_thousands_of_models_compiles(project):
