@@ -56,6 +56,8 @@ def test_files_as_windows_saves_them_give_the_same_graph(project):
     files = {
         "tarn.yaml": "vars:\n  level: é\n  kept: '007'\n",
         "sources/s.yaml": "from: data\\*.csv\nselect: |\n  SELECT *\n  FROM input\n",
+        "definitions/actions.yaml": "actions:\n- view: {filename: plain.sql}\n",
+        "definitions/plain.sql": "SELECT 1\n",
         "includes/n.js": "module.exports = `a\nb`;\n",
         "definitions/m.sqlx": f'config {{ type: "view" }}\n{VARS},\n${{n}} FROM ${{ref("s")}}\n',
     }

@@ -106,6 +106,18 @@ def test_an_incremental_is_tested_on_its_table_before_and_after(shop, query, con
     assert statuses == {"update": "passed", "first_build": "passed", "no_change": "failed"}
 
 
+def test_partitions_changed_in_either_of_two_inputs_are_replaced(shop):
+    shop.write("sources/refunds.yaml", "from: absent.csv\npartitionBy: day")
+    query = """SELECT day, sum(amount) AS total FROM (
+        FROM ${changedPartitions("orders")} UNION ALL FROM ${changedPartitions("refunds")}) GROUP BY day"""
+    shop.model("totals", query, type="incremental")
+    before = values("day, total", "(1, 0.5)", "(3, 0.5)", "(4, 0.5)")
+    after = values("day, total", *NEW, "(3, -1)", "(4, 0.5)")
+    refunds = values("day, amount", "(3, -1)")
+    add_test(shop, "update", "totals", after, orders=ORDERS, refunds=refunds, totals=before)
+    assert results(shop, status=0)["update"]["status"] == "passed"
+
+
 def test_a_merge_of_two_rows_with_one_key_fails_as_a_run_would(shop):
     shop.model("last", 'FROM ${ref("orders")}', type="incremental", uniqueKey=["day"])
     add_test(shop, "t", "last", ORDERS, orders=ORDERS, last=ORDERS + " LIMIT 0")

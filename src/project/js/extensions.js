@@ -78,8 +78,10 @@ function storedName(action) {
   return { schema: session.finalizeSchema(schema), name: session.finalizeName(name) };
 }
 
+const findAll = (reference) => session.indexedActions.find(utils.resolvableAsTarget(reference));
+
 function findOne(reference) {
-  const found = session.indexedActions.find(utils.resolvableAsTarget(reference));
+  const found = findAll(reference);
   return found.length === 1 ? found[0] : undefined;
 }
 
@@ -91,9 +93,12 @@ wrap(session, "resolve", (original, first, ...rest) => {
     : original(reference);
 });
 
+const plainKey = ({ schema, name }) => `${schema}.${name}`;
+
 function declareSource({ schema, name, file }, declared) {
-  let declaration = declared.get(`${schema}.${name}`);
-  declared.delete(`${schema}.${name}`);
+  const key = plainKey({ schema, name });
+  let declaration = declared.get(key);
+  declared.delete(key);
   if (!declaration) {
     declaration = new Declaration(session, { schema, name }, file);
     Object.assign(notesOf(declaration), { file, line: 1 });
@@ -103,7 +108,6 @@ function declareSource({ schema, name, file }, declared) {
   return declaration;
 }
 
-const plainKey = ({ schema, name }) => `${schema}.${name}`;
 const supplied = [];
 
 // In the graph, sources are not declarations, and what depends on one names it as it is stored.
@@ -172,4 +176,4 @@ for (const name of ["newRows", "changedPartitions"]) {
   };
 }
 
-module.exports = { findOne, storedName, supplied };
+module.exports = { findAll, findOne, storedName, supplied };

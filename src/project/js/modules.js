@@ -3,6 +3,7 @@
 
 const native = require("native");
 const path = require("./path");
+const request = require("request");
 const state = require("./state");
 
 const ROOT = path.resolve();
@@ -71,11 +72,10 @@ function readJson(file) {
 }
 
 function convert(file) {
+  // Dataform keeps a byte order mark as SQL, which an engine may refuse.
+  const keepsMark = request.isBigQuery && !file.endsWith(".ipynb");
   try {
-    return require("./bundle").core.compiler(
-      file.endsWith(".ipynb") ? textOf(file) : native.read(file),
-      file,
-    );
+    return require("./bundle").core.compiler(keepsMark ? native.read(file) : textOf(file), file);
   } catch (error) {
     throw Object.assign(error, {
       place: file,
@@ -144,7 +144,7 @@ function loadFile(file) {
   return loaded.exports;
 }
 
-const listed = new Set(require("request").files);
+const listed = new Set(request.files);
 
 function load(id, folder) {
   if (id === "@dataform/core") return require("./bundle").core;

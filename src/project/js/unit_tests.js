@@ -2,8 +2,8 @@
 // and an input may name its table in any way that ref() could.
 "use strict";
 
-const { session, utils, Test, Table, View, IncrementalTable } = require("./bundle");
-const { findOne, storedName } = require("./extensions");
+const { utils, Test, Table, View, IncrementalTable } = require("./bundle");
+const { findAll, findOne, storedName } = require("./extensions");
 const request = require("request");
 const state = require("./state");
 
@@ -37,9 +37,8 @@ const evaluate = (contextable, context) =>
   typeof contextable === "function" ? contextable(context) : contextable;
 
 function mustFind(reference) {
-  const action = findOne(reference);
-  if (action) return action;
-  const found = session.indexedActions.find(utils.resolvableAsTarget(reference));
+  const found = findAll(reference);
+  if (found.length === 1) return found[0];
   throw new Error(
     found.length
       ? utils.ambiguousActionNameMsg(reference, found)
@@ -55,6 +54,7 @@ function readInputs(test) {
 
 function contextFor(test, subject, inputs) {
   const self = () => (subject instanceof IncrementalTable ? request.testSelf : "");
+  const changed = new Set(); // as in a run, a partition of any of these inputs is replaced
   function input(first, ...rest) {
     const action = mustFind(utils.toResolvable(first, rest));
     if (action === subject) return self();
@@ -75,7 +75,9 @@ function contextFor(test, subject, inputs) {
     newRows: input,
     changedPartitions(first, ...rest) {
       const reference = utils.toResolvable(first, rest);
-      state.notesOf(test).changed = { target: storedName(mustFind(reference)), sql: input(reference) };
+      changed.add(input(reference));
+      const sql = `(${[...changed].join(" UNION ALL BY NAME ")})`;
+      state.notesOf(test).changed = { target: storedName(mustFind(reference)), sql };
       return input(reference);
     },
     self,

@@ -12,9 +12,11 @@ static char *read_as_function(const char *path, const char *parameters, size_t *
     fprintf(out, "(function (%s) {", parameters);
     for (size_t got; (got = fread(block, 1, sizeof block, in)) > 0;) fwrite(block, 1, got, out);
     fputs("\n})", out);
-    fclose(out);
+    int failed = fclose(out) | ferror(in);
     fclose(in);
-    return text;
+    if (!failed) return text;
+    free(text);
+    return NULL;
 }
 
 static int save(JSContext *js, JSValue script, const char *path) {
@@ -38,11 +40,15 @@ static int report(JSContext *js, const char *path) {
 }
 
 int main(int argc, char **argv) {
-    size_t len;
-    char *source = argc == 4 ? read_as_function(argv[1], argv[3], &len) : NULL;
-    if (!source) {
+    if (argc != 4) {
         fputs("usage: bytecode SOURCE OUTPUT PARAMETERS\n", stderr);
         return 2;
+    }
+    size_t len;
+    char *source = read_as_function(argv[1], argv[3], &len);
+    if (!source) {
+        perror(argv[1]);
+        return 1;
     }
     JSRuntime *runtime = JS_NewRuntime();
     JS_SetStripInfo(runtime, JS_STRIP_DEBUG);
