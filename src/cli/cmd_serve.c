@@ -40,7 +40,7 @@ static bool read_server_options(const Args *args, ServerOptions *out, Err *err) 
         return fail(err, ERR_USAGE, "option \"--behind-proxy\" takes https://HOST, not \"%s\"",
                     proxy);
     *out = (ServerOptions){address ? address : "127.0.0.1", (int)port, .public_url = proxy, tables};
-    return true;
+    return server_check(out, err);
 }
 
 static bool read_scheduler_options(const Args *args, SchedulerOptions *out, Err *err) {

@@ -209,6 +209,11 @@ static bool parse_address(const ServerOptions *o, Address *out, Err *err) {
     return false;
 }
 
+bool server_check(const ServerOptions *options, Err *err) {
+    Address address;
+    return parse_address(options, &address, err);
+}
+
 static void stop(void *daemon) { MHD_stop_daemon(daemon); }
 
 bool server_start(Arena *a, const ServerOptions *options, const char **url, Err *err) {

@@ -72,5 +72,7 @@ typedef struct {
     Scheduler *scheduler;
 } ServerOptions;
 
+/* Whether it may serve that address, which server_start checks too. It binds nothing. */
+MUST_USE bool server_check(const ServerOptions *options, Err *err);
 /* Serves until `a` is freed. `*url` has no final slash. */
 MUST_USE bool server_start(Arena *a, const ServerOptions *options, const char **url, Err *err);

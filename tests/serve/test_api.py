@@ -215,3 +215,12 @@ def test_the_proxy_must_provide_tls(project):
         "takes https://" in project.tarn("serve", "--port", 0, "--behind-proxy", "http://x", status=2).stderr
     )
     assert "not an IP address" in project.tarn("serve", "--port", 0, "--address", "x", status=2).stderr
+
+
+# These are reserved for documentation, so no machine has them and nothing can be bound.
+@pytest.mark.parametrize("address", ["192.0.2.1", "2001:db8::1", "::ffff:192.0.2.1"])
+def test_another_address_is_refused_without_a_proxy(recording, address):
+    done = recording.tarn("serve", "--port", 0, "--address", address, status=2)
+    assert f'cannot serve address "{address}" without TLS' in done.stderr and "--behind-proxy" in done.stderr
+    assert done.stdout == "" and "Serving" not in done.stderr
+    assert not (recording.folder / "lake").exists()
