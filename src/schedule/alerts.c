@@ -114,6 +114,7 @@ static Lane *lane_with_alert(const Scheduler *s) {
 
 /* Lets go of the lock meanwhile. Only this thread removes the first alert. */
 static void deliver_first(Scheduler *s, Lane *lane, Arena *a) {
+    int64_t term = s->term;
     json_t *alerts = json_object_get(lane->state, "alerts");
     Post post = {str_copy(a, lane->workflow->notify), "the webhook",
                  .body = json_keep(a, json_deep_copy(json_array_get(alerts, 0))), POST_MS,
@@ -123,6 +124,7 @@ static void deliver_first(Scheduler *s, Lane *lane, Arena *a) {
     lock_release(s->lock);
     bool ok = post_json(a, &post, &reply, &err);
     lock_take(s->lock);
+    if (s->term != term) return;
     if (ok || !s->stopping)
         tell_problem(s, str_fmt(a, "the alerts of %s", lane->name), ok ? NULL : &err);
     /* A body that is refused would hold up all the others for ever. */
@@ -141,7 +143,7 @@ void alerts_deliver(void *scheduler) {
     Scheduler *s = scheduler;
     lock_take(s->lock);
     while (!s->stopping) {
-        Lane *lane = lane_with_alert(s);
+        Lane *lane = duty_is_on(s) ? lane_with_alert(s) : NULL;
         if (!lane) {
             lock_wait(s->lock, NAP_MS);
             continue;

@@ -1,10 +1,15 @@
 #include "schedule/inbox.h"
 
+#include "base/calendar.h"
 #include "base/fault.h"
 #include "base/fs.h"
 #include "base/hash.h"
+#include "base/os.h"
 #include "schedule/clock.h"
 #include "text/utf8.h"
+
+/* As long as Pub/Sub may deliver a message again. */
+#define LEAST_RECEIPT_LIFE (7 * MICROS_PER_DAY)
 
 bool shelf_open(Arena *a, const Project *project, Shelf *out, Err *err) {
     const char *env = project->env.name ? project->env.name : "default";
@@ -95,7 +100,9 @@ static bool list(const Shelf *shelf, Arena *a, const char *folder, StoreEntries 
                       err);
 }
 
-bool inbox_forget_receipts(const Shelf *shelf, int64_t before, Err *err) {
+bool inbox_forget_receipts(const Shelf *shelf, int64_t keep_ms, Err *err) {
+    if (!keep_ms) return true;
+    int64_t before = os_now() - MAX(keep_ms * 1000, LEAST_RECEIPT_LIFE);
     Arena *a = arena_new();
     StoreEntries entries = {0};
     StrList old = {0};
@@ -129,14 +136,18 @@ bool inbox_scan(const Shelf *shelf, json_t *pending, Err *err) {
     Arena *a = arena_new();
     StoreEntries entries = {0};
     bool ok = list(shelf, a, "inbox", &entries, err);
+    json_t *gone = json_keep(a, ok ? json_copy(pending) : json_object()), *event;
+    const char *key;
     EACH (entry, entries) {
-        const char *key = path_stem(a, entry->key);
+        key = path_stem(a, entry->key);
+        json_object_del(gone, key);
         if (!str_ends(entry->key, ".json") || json_object_get(pending, key)) continue;
         Arena *scratch = arena_new();
         Err problem;
         if (!admit(shelf, scratch, key, pending, &problem)) *err = problem, ok = false;
         arena_free(scratch);
     }
+    json_object_foreach (gone, key, event) json_object_del(pending, key);
     arena_free(a);
     return ok;
 }

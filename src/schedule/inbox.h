@@ -5,7 +5,7 @@
  *
  * Both hold {name, id, payload, received, runs}, where `runs` maps each workflow that has dealt
  * with the event to its run, or to null if it skipped it. A receipt has no payload.
- * (1) Any process may add events. Only the scheduler changes or removes them.
+ * (1) Any process may add events. Only the scheduler, tarn's or Airflow, changes or removes them.
  * (2) A receipt is durable before its event is removed, and an event that has one is void. */
 #pragma once
 
@@ -38,12 +38,13 @@ MUST_USE bool inbox_add(const Shelf *shelf, const Event *event, bool *is_repeat,
 /* The pending event or its receipt; NULL if there is neither. */
 MUST_USE bool inbox_look_up(const Shelf *shelf, Arena *a, const char *name, const char *id,
                             json_t **out, Err *err);
-MUST_USE bool inbox_forget_receipts(const Shelf *shelf, int64_t before, Err *err);
+/* Those older than `keep_ms` and than a week; none if `keep_ms` is 0. */
+MUST_USE bool inbox_forget_receipts(const Shelf *shelf, int64_t keep_ms, Err *err);
 
 /* What follows is the scheduler's. `pending` maps keys to events, without their payloads. */
 
-/* Adds those that are new. One that cannot be read is an error, after the others have been added.
- */
+/* Adds those that are new, and drops those that are gone. One that cannot be read is an error,
+ * after the others have been added. */
 MUST_USE bool inbox_scan(const Shelf *shelf, json_t *pending, Err *err);
 /* With its payload and its `key`. */
 MUST_USE bool inbox_read(const Shelf *shelf, Arena *a, const char *key, json_t **out, Err *err);

@@ -16,7 +16,7 @@
 #include "pipeline/journal.h"
 #include "schedule/clock.h"
 
-enum { STATE_FORMAT = 1, MOST_RETRY_DELAY_MS = 3600000, SECONDS_AFTER_ERROR = 1 };
+enum { STATE_FORMAT = 1, SECONDS_AFTER_ERROR = 1 };
 
 /* One step of one lane. */
 typedef struct {
@@ -302,8 +302,7 @@ static bool load_state(Scheduler *s, Lane *lane, Arena *a, Err *err) {
     TRY(shelf_read(&s->shelf, a, state_name(a, lane), &state, err));
     if (state && json_get_int(state, "format") != STATE_FORMAT)
         return fail(err, ERR_INPUT, "its state in the lake was written by a later release of tarn");
-    lane->state = json_keep(lane->arena,
-                            state ? json_incref(state) : json_pack("{si}", "format", STATE_FORMAT));
+    lane->state = state ? json_incref(state) : json_pack("{si}", "format", STATE_FORMAT);
     return true;
 }
 
@@ -318,8 +317,9 @@ static bool save_state(Scheduler *s, Lane *lane, Arena *a, Err *err) {
 
 static bool advance(Scheduler *s, Lane *lane, Arena *a, Err *err) {
     enum { MOST_MOVES = 16 }; /* so that a backlog of skipped events leaves room for others */
-    TRY(load_state(s, lane, a, err) && save_state(s, lane, a, err));
-    for (int i = 0; i < MOST_MOVES; i++) {
+    TRY(load_state(s, lane, a, err));
+    if (duty_is_on(s)) TRY(save_state(s, lane, a, err));
+    for (int i = 0; i < MOST_MOVES && duty_is_on(s); i++) {
         Move m = move_of(s, lane, a);
         TRY(step(&m, err) && save_state(s, lane, a, err));
         if (!m.moved) break;
@@ -354,18 +354,23 @@ bool lane_start_now(Scheduler *s, Lane *lane, Arena *a, json_t *event, const cha
     return advance(s, lane, a, err);
 }
 
-bool lane_cancel(Scheduler *s, Lane *lane, Err *err) {
+static bool cancel(Scheduler *s, Lane *lane, Arena *a, Err *err) {
+    TRY(load_state(s, lane, a, err));
     if (!json_object_get(lane->state, "job"))
         return fail(err, ERR_CONFLICT, "workflow \"%s\" is not under way", lane->name);
     if (lane->launch && lane->launch->run) {
         lane->launch->stop = STOP_CANCELLED;
         return true;
     }
-    Arena *a = arena_new();
     Move m = move_of(s, lane, a);
     end_job(&m, json_get_text(m.job, "run"));
     tell(s, NEWS_WARNING, "Stopped", "%s", lane->name);
-    bool ok = advance(s, lane, a, err);
+    return advance(s, lane, a, err);
+}
+
+bool lane_cancel(Scheduler *s, Lane *lane, Err *err) {
+    Arena *a = arena_new();
+    bool ok = cancel(s, lane, a, err);
     arena_free(a);
     return ok;
 }
@@ -376,6 +381,15 @@ Lane *lane_named(const Scheduler *s, const char *name) {
     return NULL;
 }
 
+void lanes_forget(Scheduler *s) {
+    EACH (item, s->lanes) {
+        Lane *lane = *item;
+        json_decref(lane->state);
+        lane->state = NULL;
+        lane->unsaved = lane->by_hand = false;
+    }
+}
+
 void lanes_adopt(Scheduler *s) {
     EACH (lane, s->lanes) (*lane)->workflow = NULL;
     EACH (w, s->edition->workflows) {
@@ -383,7 +397,7 @@ void lanes_adopt(Scheduler *s) {
         if (!lane) {
             Arena *a = s->arena;
             lane = NEW(a, Lane);
-            *lane = (Lane){a, str_copy(a, w->name), .last_poll = json_keep(a, json_object())};
+            *lane = (Lane){str_copy(a, w->name), .last_poll = json_keep(a, json_object())};
             PUSH(a, &s->lanes, lane);
         }
         lane->workflow = w;

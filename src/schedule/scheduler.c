@@ -49,6 +49,7 @@ static bool take_folder(Arena *a, const char *folder, Err *err) {
 static void close_scheduler(void *scheduler) {
     Scheduler *s = scheduler;
     streams_free(s);
+    lanes_forget(s);
     EACH (launch, s->launches) arena_free((*launch)->arena);
     if (s->edition) edition_release(s->edition);
 }
@@ -78,23 +79,24 @@ bool scheduler_open(Arena *a, const SchedulerOptions *options, Scheduler **out, 
                      .pending = json_keep(a, json_object())};
     arena_defer(a, close_scheduler, s);
     TRY(load_first_edition(s, err) && shelf_open(a, s->edition->project, &s->shelf, err));
+    s->owner = owner_new(a, &s->shelf);
     TRY(history_open(a, folder, &s->history, err));
     TRY(history_execute(s->history, err,
                         "UPDATE runs SET status = 'interrupted',"
                         " message = 'the server was stopped' WHERE status = 'queued'",
                         ""));
-    /* Before any lane moves: one may have an event still to mark from before a kill. */
     if (!inbox_scan(&s->shelf, s->pending, err)) TRY(err->kind == ERR_INPUT);
     lanes_adopt(s);
+    duty_seek(s);
+    duty_follow(s);
     return true;
 }
 
 static void scan_inbox(Scheduler *s) {
-    size_t before = json_object_size(s->pending);
     Err err;
     s->inbox_changed = false;
     tell_problem(s, "the inbox", inbox_scan(&s->shelf, s->pending, &err) ? NULL : &err);
-    s->events_version += json_object_size(s->pending) != before;
+    s->events_version += json_object_size(s->pending) > 0;
 }
 
 static bool has_live_children(const Scheduler *s, bool counting_streams) {
@@ -105,7 +107,8 @@ static bool has_live_children(const Scheduler *s, bool counting_streams) {
 
 /* True if there is more to do at once. */
 static bool tick(Scheduler *s) {
-    bool automatic = !s->options.paused && !s->stopping;
+    duty_follow(s);
+    bool automatic = s->term && !s->options.paused && !s->stopping;
     s->heartbeat = os_seconds();
     EACH (lane, s->lanes) {
         if (automatic) alert_on_freshness(s, *lane);
@@ -118,6 +121,7 @@ static bool tick(Scheduler *s) {
 void scheduler_run(Scheduler *s) {
     Arena *a = arena_new();
     Thread *watcher = thread_start(a, watch_project, s);
+    Thread *keeper = thread_start(a, duty_keep, s);
     Thread *courier = s->options.paused ? NULL : thread_start(a, alerts_deliver, s);
     double between_scans = (store_is_local(s->shelf.store) ? LOCAL_SCAN_MS : S3_SCAN_MS) / 1000.0;
     double scanned = 0, scan_took = 0;
@@ -127,6 +131,7 @@ void scheduler_run(Scheduler *s) {
         if (os_seconds() - scanned >= MAX(s->inbox_changed ? 0 : between_scans, scan_took * 10)) {
             double start = os_seconds();
             scan_inbox(s);
+            if (!s->term) lanes_forget(s);
             scanned = os_seconds();
             scan_took = MIN(scanned - start, 1);
         }
@@ -137,6 +142,7 @@ void scheduler_run(Scheduler *s) {
     lock_wake_all(s->lock);
     while (tick(s) || has_live_children(s, true)) lock_wait(s->lock, BUSY_TICK_MS);
     lock_release(s->lock);
+    thread_join(keeper);
     thread_join(watcher);
     if (courier) thread_join(courier);
     arena_free(a);
@@ -171,10 +177,12 @@ bool scheduler_drop_event(Scheduler *s, const char *name, const char *id, Err *e
     Arena *a = arena_new();
     const char *key = event_key(a, name, id);
     lock_take(s->lock);
-    if (!json_object_get(s->pending, key)) scan_inbox(s);
-    bool ok = json_object_get(s->pending, key)
-                  ? inbox_settle(&s->shelf, s->pending, key, NULL, NULL, true, err)
-                  : fail(err, ERR_MISSING, "no event \"%s\" with ID \"%s\" is pending", name, id);
+    bool ok = duty_require(s, err);
+    if (ok && !json_object_get(s->pending, key)) scan_inbox(s);
+    ok =
+        ok && (json_object_get(s->pending, key)
+                   ? inbox_settle(&s->shelf, s->pending, key, NULL, NULL, true, err)
+                   : fail(err, ERR_MISSING, "no event \"%s\" with ID \"%s\" is pending", name, id));
     lock_release(s->lock);
     arena_free(a);
     return ok;
@@ -235,7 +243,7 @@ bool scheduler_start_workflow(Scheduler *s, Arena *a, const char *name, json_t *
     const Workflow *w;
     lock_take(s->lock);
     bool ok = cancel_check(err) && workflows_find(s->edition->workflows, name, &w, err) &&
-              lane_start_now(s, lane_named(s, name), a, event, run, err);
+              duty_require(s, err) && lane_start_now(s, lane_named(s, name), a, event, run, err);
     lock_release(s->lock);
     return ok;
 }
@@ -264,7 +272,7 @@ bool scheduler_cancel_run(Scheduler *s, const char *run, Err *err) {
 bool scheduler_cancel_workflow(Scheduler *s, const char *name, Err *err) {
     const Workflow *w;
     lock_take(s->lock);
-    bool ok = workflows_find(s->edition->workflows, name, &w, err) &&
+    bool ok = workflows_find(s->edition->workflows, name, &w, err) && duty_require(s, err) &&
               lane_cancel(s, lane_named(s, name), err);
     lock_release(s->lock);
     return ok;

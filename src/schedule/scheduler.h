@@ -2,7 +2,9 @@
  * Any thread may call these, except scheduler_run.
  * (1) A workflow has one job at a time. Its run's ID is in the lake before the run starts, so a job
  *     that a kill interrupts is taken up again as the same run.
- * (2) One process at a time schedules a project's folder. */
+ * (2) One process at a time serves a project's folder, and one runs the workflows of an environment
+ *     of a lake. Any other stands by: it takes events, and refuses to move a workflow with
+ *     ERR_CONFLICT. */
 #pragma once
 
 #include "schedule/edition.h"

@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/thread.h"
 #include "pipeline/history.h"
+#include "schedule/owner.h"
 #include "schedule/scheduler.h"
 
 /* A child tarn, from when it is asked for until its owner has seen it end. */
@@ -25,7 +26,6 @@ typedef struct {
 
 /* One workflow's progress. `state` is stored in the lake, and is described in lane.c. */
 typedef struct {
-    Arena *arena;
     const char *name;
     const Workflow *workflow; /* NULL while the project has none of this name */
     json_t *state;
@@ -57,6 +57,9 @@ struct Scheduler {
     SchedulerOptions options;
     const char *program;
     Shelf shelf;
+    Owner *owner;
+    _Atomic int64_t term;   /* the owner's, once on duty; 0 while standing by */
+    bool has_claim_problem; /* duty_seek's own */
     atomic_bool stopping;
     _Atomic double heartbeat;
 
@@ -68,7 +71,7 @@ struct Scheduler {
     json_t *problems; /* by what has one: the message last told */
     json_t *pending;  /* events; see inbox.h */
     int64_t events_version;
-    bool inbox_changed;
+    bool inbox_changed, has_stood_by;
     LIST(Launch *) launches;
     LIST(Lane *) lanes;
     LIST(StreamKeeper *) streams;
@@ -77,6 +80,18 @@ struct Scheduler {
 void tell(Scheduler *s, NewsTone tone, const char *verb, const char *fmt, ...) PRINTF(4, 5);
 /* Tells of a problem with `subject` unless it is the same as last time. NULL: it has none now. */
 void tell_problem(Scheduler *s, const char *subject, const Err *problem);
+
+/* duty.c. Only a scheduler on duty moves workflows, or runs streams and listeners. */
+
+/* Needs no lock. */
+bool duty_is_on(const Scheduler *s);
+/* Goes on or off duty, if the owner has changed. */
+void duty_follow(Scheduler *s);
+/* For what is asked by hand. ERR_CONFLICT if another server is on duty. */
+MUST_USE bool duty_require(Scheduler *s, Err *err);
+/* Without the lock: one try to become or stay the owner, and the thread that goes on trying. */
+void duty_seek(Scheduler *s);
+void duty_keep(void *scheduler);
 
 /* launch.c */
 
@@ -112,6 +127,8 @@ bool launches_advance(Scheduler *s);
 
 /* Gives each workflow of the edition a lane. */
 void lanes_adopt(Scheduler *s);
+/* Drops what they have read, which another server may have changed. */
+void lanes_forget(Scheduler *s);
 Lane *lane_named(const Scheduler *s, const char *name);
 void lane_advance(Scheduler *s, Lane *lane);
 MUST_USE bool lane_start_now(Scheduler *s, Lane *lane, Arena *a, json_t *event, const char **run,

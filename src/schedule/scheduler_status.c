@@ -13,14 +13,16 @@ static json_t *time_json(int64_t time) {
     return text;
 }
 
+static bool stands_by(const Scheduler *s) { return !s->options.paused && !s->term; }
+
 json_t *scheduler_status(Scheduler *s) {
     lock_take(s->lock);
     const Project *project = s->edition->project;
     json_t *status = json_pack(
-        "{so so sI so sb so so sI so}", "project", json_from_text(path_name(project->folder)),
+        "{so so sI so sb sb so so sI so}", "project", json_from_text(path_name(project->folder)),
         "env", json_from_text(project->env.name), "edition", (json_int_t)s->editions, "loaded",
-        time_json(s->edition->loaded), "paused", s->options.paused, "error",
-        s->broken_edit.kind ? error_to_json(&s->broken_edit) : json_null(), "problems",
+        time_json(s->edition->loaded), "paused", s->options.paused, "standby", stands_by(s),
+        "error", s->broken_edit.kind ? error_to_json(&s->broken_edit) : json_null(), "problems",
         json_deep_copy(s->problems), "pending_events", (json_int_t)json_object_size(s->pending),
         "streams", streams_json(s));
     lock_release(s->lock);
@@ -53,7 +55,8 @@ static json_t *lane_json(Scheduler *s, const Lane *lane) {
     json_int_t pending = 0;
     const char *key, *status = job ? json_get_text(job, "phase") : "idle";
     json_object_foreach (s->pending, key, event) pending += lane_awaits(lane, event);
-    if (str_eq(status, "running") && (!lane->launch || !lane->launch->child)) status = "queued";
+    bool is_running = stands_by(s) || (lane->launch && lane->launch->child);
+    if (str_eq(status, "running") && !is_running) status = "queued";
     const json_t *stale = json_object_get(lane->state, "stale");
     json_object_update_new(
         json, json_pack("{ss ss? ss? sI so sI so}", "status", status, "done_for",

@@ -1,12 +1,8 @@
 /* The scheduler's slow work, on a thread of its own: loading edits, and forgetting old events. */
 #include "schedule/scheduler_parts.h"
 
-#include "base/calendar.h"
 #include "base/os.h"
 #include "schedule/listener.h"
-
-/* As long as Pub/Sub may deliver a message again. */
-#define LEAST_RECEIPT_LIFE (7 * MICROS_PER_DAY)
 
 enum { LOOK_MS = 500, GIT_LOOK_MS = 2000, NAP_MS = 50, CLEAN_SECONDS = 3600 };
 
@@ -20,12 +16,12 @@ static void on_round(void *scheduler, const Trigger *trigger, bool added, const 
 }
 
 /* One for each subscription or pattern, however many workflows name it. */
-static Arena *start_listeners(Scheduler *s, Edition *edition) {
+static Arena *start_listeners(Scheduler *s, Edition *edition, int64_t term) {
     Arena *a = arena_new();
     StrList started = {0};
     EACH (w, edition_hold(edition, a)->workflows) {
         EACH (t, w->triggers) {
-            if (s->options.paused || w->disabled || t->kind < TRIGGER_PUBSUB ||
+            if (!term || s->options.paused || w->disabled || t->kind < TRIGGER_PUBSUB ||
                 strs_has(started, t->event))
                 continue;
             PUSH(a, &started, t->event);
@@ -73,10 +69,8 @@ static bool reload(Scheduler *s, const Signature *signature) {
 }
 
 static void forget_old_events(Scheduler *s) {
-    int64_t life = s->edition->project->keep_runs_ms * 1000;
     Err err;
-    bool ok =
-        !life || inbox_forget_receipts(&s->shelf, os_now() - MAX(life, LEAST_RECEIPT_LIFE), &err);
+    bool ok = inbox_forget_receipts(&s->shelf, s->edition->project->keep_runs_ms, &err);
     lock_take(s->lock);
     tell_problem(s, "old events", ok ? NULL : &err);
     lock_release(s->lock);
@@ -84,7 +78,8 @@ static void forget_old_events(Scheduler *s) {
 
 void watch_project(void *scheduler) {
     Scheduler *s = scheduler;
-    Arena *listeners = start_listeners(s, s->edition);
+    int64_t term = s->term;
+    Arena *listeners = start_listeners(s, s->edition, term);
     Signature tried = s->edition->signature, seen = tried;
     for (double next_clean = 0; !s->stopping;) {
         if (os_seconds() >= next_clean) {
@@ -98,11 +93,12 @@ void watch_project(void *scheduler) {
         Signature now = signature_take(s->options.project.folder, ref);
         bool is_new = signature_eq(&now, &seen) && !signature_eq(&now, &tried);
         seen = now;
-        if (!is_new || s->stopping) continue;
-        tried = now;
-        if (!reload(s, &now)) continue;
+        if (s->stopping) break;
+        if (is_new) tried = now;
+        if (!(is_new && reload(s, &now)) && term == s->term) continue;
         arena_free(listeners);
-        listeners = start_listeners(s, s->edition);
+        term = s->term;
+        listeners = start_listeners(s, s->edition, term);
     }
     arena_free(listeners);
 }

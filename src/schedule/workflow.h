@@ -27,6 +27,8 @@ typedef struct {
 
 typedef enum { PERIOD_NONE, PERIOD_HOUR, PERIOD_DAY, PERIOD_WEEK, PERIOD_MONTH } Period;
 
+enum { MOST_RETRY_DELAY_MS = 3600000 }; /* at which it stops doubling */
+
 /* What to run. It holds no secret. */
 typedef struct {
     Selectors selectors;

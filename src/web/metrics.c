@@ -64,6 +64,8 @@ static void add_server(const Request *r, Buf *out) {
     const json_t *streams = json_object_get(status, "streams");
     add_single(out, "project_loaded", "Whether the last edit of the project loaded.",
                json_is_null(json_object_get(status, "error")));
+    add_single(out, "standby", "Whether this server waits to take over the lake's workflows.",
+               json_get_bool(status, "standby"));
     add_single(out, "problems", "Listeners, webhooks and stores that are failing.",
                (double)json_object_size(json_object_get(status, "problems")));
     add_single(out, "events_pending", "Events that a workflow has yet to deal with.",

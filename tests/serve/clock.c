@@ -15,3 +15,5 @@ int64_t schedule_now(void) {
     arena_free(a);
     return os_now() + ahead;
 }
+
+double schedule_uptime(void) { return (double)schedule_now() / 1e6; }

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import random
 import shutil
 import threading
@@ -37,6 +38,21 @@ def test_a_repeat_starts_no_run_even_without_the_history(recording):
         recording.tarn("trigger", "ping", "--id", "2")
         assert [run["event"] for run in server.settled("load", 1)] == ["2"]
     assert recording.rows("silver.seen", "id", "payload") == [("1", "first"), ("2", None)]
+
+
+def test_a_receipt_is_kept_for_a_week_at_least(recording):
+    recording.write("tarn.yaml", {"keepRuns": "1h"})
+    receipts = recording.folder / "lake/_tarn/schedule/default/receipts"
+    with Server(recording) as server:
+        for days in (6, 8):
+            server.post(f"/api/events/ping?id={days}")
+        server.settled("load", 2)
+    for receipt in receipts.iterdir():
+        then = time.time() - int(json.loads(receipt.read_text())["id"]) * 86400
+        os.utime(receipt, (then, then))
+    with Server(recording) as server:
+        wait_until(lambda: server.request("GET", "/api/events/ping/8").status == 404)
+        assert server.post("/api/events/ping?id=6", status=200)["repeat"]
 
 
 def test_each_listening_workflow_runs_in_order_and_a_disabled_one_waits(recording):
