@@ -48,6 +48,19 @@ def test_old_runs_are_forgotten(project):
     assert project.query("SELECT status FROM tarn.steps") == [("unchanged",)]
 
 
+def test_old_logs_and_artifacts_are_removed(project):
+    project.model("m", "SELECT 1 AS n")
+    run = "20200101T000000Z-000000"
+    old = [project.write(f"logs/{run}/output.log", ""), project.write(f"artifacts/run_{run}.json", "")]
+    project.write("tarn.yaml", {"keepRuns": "36500d"})
+    project.run()
+    assert all(path.exists() for path in old)
+    project.write("tarn.yaml", "")
+    project.run()
+    assert not any(path.exists() for path in old)
+    assert list((project.folder / "artifacts").glob("run_*"))
+
+
 def test_secrets_stay_out_of_it(project):
     project.write("tarn.yaml", {"vars": {"key": "${env:KEY}"}})
     project.model("m", "SELECT '${dataform.projectConfig.vars.key}'::INT AS n")

@@ -84,6 +84,24 @@ def test_one_poll(project, sensor, status, words):
     assert words in project.tarn("sense", "w", status=status).stderr
 
 
+@pytest.mark.parametrize(
+    ("period", "first", "last", "following"),
+    [
+        ("hour", "2031-01-06T10:01", "2031-01-06T10:50", "2031-01-06T11:00"),
+        ("day", "2031-01-06T00:01", "2031-01-06T23:50", "2031-01-07T00:00"),
+        ("week", "2031-01-06T00:01", "2031-01-12T23:50", "2031-01-13T00:00"),
+    ],
+    ids=["hour", "day", "week"],
+)
+def test_once_per_goes_by_the_workflows_time_zone(recording, period, first, last, following):
+    recording.write("workflows/load.yaml", PING | {"oncePer": period, "timezone": "Asia/Kolkata"})
+    with Server(recording, clock=f"{first}+05:30") as server:
+        for name, when in [("first", first), ("last", last), ("following", following)]:
+            server.set_clock(f"{when}+05:30")
+            server.post(f"/api/events/ping?id={name}")
+        assert [run["event"] for run in server.settled("load", 2)] == ["first", "following"]
+
+
 def test_a_wait_outlives_a_kill_and_can_be_skipped_or_cancelled(recording):
     recording.write("workflows/load.yaml", PING | {"waitFor": {"command": 'test -f "$TARN_EVENT_ID"'}})
     with Server(recording) as server:
