@@ -50,21 +50,10 @@ static void import(Dag *d, const char *module, const char *name) {
     if (!strs_has(d->imports, line)) PUSH(d->arena, &d->imports, line);
 }
 
-static const char *asset_of(Dag *d, const Trigger *t) {
-    Arena *a = d->arena;
-    import(d, "sdk", "Asset");
-    if (t->kind == TRIGGER_EVENT) return str_fmt(a, "Asset(%s)", quoted(a, t->event));
-    import(d, "sdk", "AssetWatcher");
-    import(d, "providers.google.cloud.triggers.pubsub", "PubsubPullTrigger");
-    StrList path = str_split(a, t->value, '/');
-    const char *name = str_fmt(a, "subscription_%zu", (size_t)(t - d->w->triggers.items) + 1);
-    buf_fmt(&d->body,
-            "%s = PubsubPullTrigger(\n    project_id=%s,\n    subscription=%s,\n"
-            "    max_messages=1,\n    ack_messages=True,\n"
-            "    gcp_conn_id=\"google_cloud_default\",\n)\n",
-            name, expanded(a, path.items[1]), expanded(a, path.items[3]));
-    return str_fmt(a, "Asset(%s, watchers=[AssetWatcher(\"pubsub\", %s)])",
-                   quoted(a, str_fmt(a, "pubsub/%s", t->value)), name);
+static bool has_trigger(const Workflow *w, TriggerKind kind) {
+    EACH (t, w->triggers)
+        if (t->kind == kind && !w->disabled) return true;
+    return false;
 }
 
 static bool timetable_of(Dag *d, const char **out, Err *err) {
@@ -97,7 +86,9 @@ static bool schedule_of(Dag *d, const char **out, Err *err) {
     if (d->w->disabled) return true;
     TRY(timetable_of(d, &timetable, err));
     EACH (t, d->w->triggers)
-        if (t->kind == TRIGGER_EVENT || t->kind == TRIGGER_PUBSUB) PUSH(a, &assets, asset_of(d, t));
+        if (t->kind == TRIGGER_EVENT)
+            PUSH(a, &assets, str_fmt(a, "Asset(%s)", quoted(a, t->event)));
+    if (assets.len) import(d, "sdk", "Asset");
     const char *any = strs_join(a, assets, " | ");
     if (timetable || assets.len) *out = timetable ? timetable : any;
     if (!timetable || !assets.len) return true;
@@ -125,8 +116,11 @@ static void add_settings(Dag *d, const DagSource *source, const char *schedule) 
     buf_fmt(out, "    schedule=%s,\n    catchup=False,\n    max_active_runs=1,\n", schedule);
     buf_fmt(out, "    default_args={\n        \"retries\": %" PRId64 ",\n", w->retries);
     if (w->retries)
-        buf_fmt(out, "        \"retry_delay\": %s,\n        \"retry_exponential_backoff\": True,\n",
-                duration(a, w->retry_delay_ms));
+        buf_fmt(out,
+                "        \"retry_delay\": %s,\n        \"retry_exponential_backoff\": True,\n"
+                "        \"max_retry_delay\": %s,\n",
+                duration(a, w->retry_delay_ms),
+                duration(a, MAX(w->retry_delay_ms, MOST_RETRY_DELAY_MS)));
     if (w->timeout_ms)
         buf_fmt(out, "        \"execution_timeout\": %s,\n", duration(a, w->timeout_ms));
     buf_str(out, "    },\n");
@@ -163,20 +157,26 @@ static void add_actions(Dag *d, const DagSource *source) {
     }
 }
 
+/* For the commands that take a workflow. */
+static const char *workflow_arguments(Arena *a, const DagSource *source) {
+    StrList all = {0};
+    PUSH(a, &all, source->workflow->name);
+    EACH (option, source->options) PUSH(a, &all, *option);
+    return quoted_all(a, all);
+}
+
 static void add_tasks(Dag *d, const DagSource *source) {
     Arena *a = d->arena;
     const Workflow *w = d->w;
-    StrList run = {0}, sense = {0};
-    PUSH(a, &sense, w->name);
-    EACH (option, source->options) {
-        PUSH(a, &sense, *option);
+    StrList run = {0};
+    EACH (option, source->options)
         if (!w->run.env || !str_starts(*option, "--env=")) PUSH(a, &run, *option);
-    }
     if (w->run.env) PUSH(a, &run, str_fmt(a, "--env=%s", w->run.env));
     EACH (var, w->run.vars) PUSH(a, &run, str_fmt(a, "--vars=%s", *var));
     if (w->run.full_refresh) PUSH(a, &run, "--full-refresh");
     buf_fmt(&d->body, "    tasks = Tasks(%s, [%s])\n", expanded(a, source->project->folder),
             quoted_all(a, run));
+    if (has_trigger(w, TRIGGER_EVENT)) buf_str(&d->body, "    tasks.one_event_at_a_time()\n");
     if (w->once_per)
         buf_fmt(&d->body, "    tasks.once_per(\"%s\", %s)\n", period_name(w->once_per),
                 quoted(a, zone_name(w->zone)));
@@ -184,10 +184,17 @@ static void add_tasks(Dag *d, const DagSource *source) {
         buf_fmt(&d->body,
                 "    tasks.wait_for(\n        [%s],\n        every=%s,\n        timeout=%s,\n"
                 "        soft_fail=%s,\n    )\n",
-                quoted_all(a, sense), duration(a, w->sensor.every_ms),
+                workflow_arguments(a, source), duration(a, w->sensor.every_ms),
                 duration(a, w->sensor.timeout_ms), w->once_per ? "True" : "False");
     add_actions(d, source);
     if (w->once_per) buf_str(&d->body, "    tasks.mark_done()\n");
+}
+
+static void add_subscriber(Dag *d, const DagSource *source) {
+    Arena *a = d->arena;
+    buf_fmt(&d->body, "\nsubscribe(%s, [%s]%s)\n", expanded(a, source->project->folder),
+            workflow_arguments(a, source),
+            d->w->notify ? str_fmt(a, ", post_failure(%s)", webhook(a, source)) : "");
 }
 
 bool airflow_dag(Arena *a, const DagSource *source, const char **out, Err *err) {
@@ -197,15 +204,17 @@ bool airflow_dag(Arena *a, const DagSource *source, const char **out, Err *err) 
     TRY(schedule_of(&d, &schedule, err));
     add_settings(&d, source, schedule);
     add_tasks(&d, source);
+    bool subscribes = has_trigger(d.w, TRIGGER_PUBSUB);
+    if (subscribes) add_subscriber(&d, source);
     strs_sort(d.imports);
     const char *body = buf_text(&d.body);
     *out = str_fmt(a,
                    "\"\"\"Written by `tarn airflow`. Edit workflow %s, not this file.\"\"\"\n\n"
                    "import sys\n%sfrom pathlib import Path\n\n%s\n"
                    "sys.path.append(str(Path(__file__).parent))\n"
-                   "from tarn_tasks import Tasks%s%s\n%s%s",
+                   "from tarn_tasks import Tasks%s%s%s\n%s",
                    d.w->name, strstr(body, "timedelta(") ? "from datetime import timedelta\n" : "",
                    strs_join(a, d.imports, ""), strstr(body, "expand(") ? ", expand" : "",
-                   d.w->notify ? ", post_failure" : "", *body == '\n' ? "" : "\n", body);
+                   d.w->notify ? ", post_failure" : "", subscribes ? ", subscribe" : "", body);
     return true;
 }

@@ -4,21 +4,26 @@ Each task runs tarn, through no shell. Set TARN_PROGRAM if it is not on the work
 TARN_PROJECT if they have the project in another folder.
 """
 
-import base64
+import hashlib
 import json
 import os
 import re
 import subprocess
+import tempfile
 import urllib.request
 import zlib
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from airflow.sdk import Variable, get_current_context, task
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+from airflow.sdk import DAG, PokeReturnValue, Variable, get_current_context, task
 
-PERIOD_FORMATS = {"hour": "%Y-%m-%dT%H", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+Event = dict[str, str]  # name, id and payload
+Callback = Callable[[Any], None]
+
+PERIOD_FORMATS = {"hour": "%Y-%m-%dT%H%z", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 
 
 def expand(text: str) -> str:
@@ -26,7 +31,7 @@ def expand(text: str) -> str:
     return re.sub(r"\$\{env:(\w+)\}", lambda match: os.environ[match[1]], text)
 
 
-def post_failure(url: str) -> Callable[[Any], None]:
+def post_failure(url: str) -> Callback:
     def post(context: Any) -> None:
         text = f"workflow {context['dag'].dag_id} failed in Airflow"
         body = json.dumps({"text": text, "workflow": context["dag"].dag_id, "status": "failed"}).encode()
@@ -36,22 +41,107 @@ def post_failure(url: str) -> Callable[[Any], None]:
     return post
 
 
-def triggering_events() -> list[tuple[str, str, str]]:
-    """The name, ID and payload of each. Airflow may gather several events into one run."""
+def tarn(folder: str, arguments: Sequence[str], event: Event | None = None) -> tuple[int, str]:
+    """Its exit status and its output. Its messages go to the task's log as they come."""
+    command = [os.environ.get("TARN_PROGRAM", "tarn"), "-C", os.environ.get("TARN_PROJECT", folder)]
+    env = os.environ | {
+        f"TARN_EVENT_{part.upper()}": (event or {}).get(part) or "" for part in ("name", "id", "payload")
+    }
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen([*command, *arguments], env=env, stdout=output, stderr=subprocess.PIPE) as process,
+    ):
+        try:
+            for line in process.stderr or ():
+                print(line.decode(errors="replace"), end="")
+            process.wait()
+        finally:
+            process.terminate()
+        output.seek(0)
+        return process.returncode, output.read().decode()
+
+
+def require_success(command: str, status: int) -> None:
+    if status:
+        raise RuntimeError(f"tarn {command} exited with status {status}")
+
+
+def triggering_events() -> list[Event]:
+    """Oldest first. Airflow may gather the events of assets into one run."""
     context = get_current_context()
-    found = []
-    for asset, events in context["triggering_asset_events"].items():
-        for event in events:
-            if not event.extra.get("from_trigger"):
-                found.append(
-                    (asset.name, event.timestamp.isoformat(), json.dumps(event.extra) if event.extra else "")
-                )
-                continue
-            for received in event.extra["payload"]["message"]:
-                message = received["message"]
-                found.append((asset.name, message["message_id"], base64.b64decode(message["data"]).decode()))
     run = context["dag_run"]
-    return found or [("airflow", run.run_id, json.dumps(run.conf)) if run.conf else ("", "", "")]
+    if run.conf:
+        by_hand = {"name": "airflow", "id": run.run_id, "payload": json.dumps(run.conf)}
+        return [run.conf.get("tarn_event", by_hand)]
+    found = [
+        {
+            "name": asset.name,
+            "id": it.timestamp.isoformat(),
+            "payload": json.dumps(it.extra) if it.extra else "",
+        }
+        for asset, events in context["triggering_asset_events"].items()
+        for it in events
+    ]
+    return sorted(found, key=lambda event: event["id"]) or [{}]
+
+
+class StartRun(TriggerDagRunOperator):
+    """With no templates, since a payload is text."""
+
+    template_fields = ()
+
+
+def run_for(event: Event) -> dict[str, Any]:
+    """A run is named after its event, so that Airflow refuses a second one."""
+    key = event.get("key") or hashlib.sha256(f"{event['name']}\n{event['id']}".encode()).hexdigest()[:32]
+    return {"trigger_run_id": key, "conf": {"tarn_event": event}}
+
+
+def start_runs(dag_id: str, runs: Any) -> Any:
+    return StartRun.partial(
+        task_id="start_run",
+        trigger_dag_id=dag_id,
+        logical_date=None,
+        skip_when_already_exists=True,
+        max_active_tis_per_dag=1,
+    ).expand_kwargs(runs)
+
+
+def subscribe(folder: str, arguments: Sequence[str], on_failure: Callback | None = None) -> DAG:
+    """A DAG that starts a run of the workflow for each Pub/Sub message.
+
+    tarn keeps a message in the lake from before it is acknowledged until Airflow has its run.
+    """
+    workflow = arguments[0]
+
+    def pull() -> PokeReturnValue:
+        status, output = tarn(folder, ["pull", *arguments])
+        events = json.loads(output)["events"] if output else []
+        if not events:
+            require_success("pull", status)
+        return PokeReturnValue(bool(events), [run_for(event) for event in events])
+
+    def mark_started(runs: list[dict[str, Any]]) -> None:
+        keys = ",".join(run["trigger_run_id"] for run in runs)
+        require_success("pull", tarn(folder, ["pull", *arguments, f"--done={keys}"])[0])
+
+    with DAG(
+        f"{workflow}.pubsub",
+        description=f"Starts {workflow} for each Pub/Sub message",
+        schedule="@continuous",
+        start_date=datetime(2025, 1, 1, tzinfo=UTC),
+        catchup=False,
+        max_active_runs=1,
+        # The next run starts as soon as one has failed, so this is what spaces out the alerts.
+        default_args={"retries": 60, "retry_delay": timedelta(minutes=1)},
+        on_failure_callback=on_failure,
+        tags=["tarn"],
+    ) as dag:
+        waiting = {"mode": "reschedule", "poke_interval": 30, "timeout": timedelta(days=1), "soft_fail": True}
+        runs = task.sensor(pull, **waiting)()
+        # A run that exists already is skipped, and so is the sensor after a day with no message.
+        start_runs(workflow, runs) >> task(mark_started, trigger_rule="none_failed_min_one_success")(runs)
+    return dag
 
 
 class Tasks:
@@ -62,26 +152,21 @@ class Tasks:
         self.gate: Any = None
         self.actions: dict[str, Any] = {}
 
-    def tarn(self, arguments: Sequence[str], event: tuple[str, str, str]) -> int:
-        program, folder = os.environ.get("TARN_PROGRAM", "tarn"), os.environ.get("TARN_PROJECT", self.folder)
-        env = os.environ | dict(
-            zip(["TARN_EVENT_NAME", "TARN_EVENT_ID", "TARN_EVENT_PAYLOAD"], event, strict=True)
-        )
-        command = [program, "-C", folder, *arguments]
-        with subprocess.Popen(
-            command, env=env, stderr=subprocess.PIPE, text=True, errors="replace"
-        ) as process:
-            try:
-                for line in process.stderr or ():
-                    print(line, end="")
-                return process.wait()
-            finally:
-                process.terminate()
-
     def add_gate(self, gate: Any) -> None:
         if self.gate is not None:
             self.gate >> gate
         self.gate = gate
+
+    def one_event_at_a_time(self) -> None:
+        """A run that has gathered several events only starts a run for each."""
+
+        def gathered_events() -> list[dict[str, Any]]:
+            events = triggering_events()
+            return [run_for(event) for event in events] if len(events) > 1 else []
+
+        runs = task(gathered_events)()
+        start_runs(runs.operator.dag_id, runs)
+        self.add_gate(task.short_circuit(lambda runs: not runs, task_id="has_one_event")(runs))
 
     def once_per(self, period: str, timezone: str) -> None:
         """Skips the run if one has succeeded in this period. End the DAG with `mark_done`."""
@@ -108,9 +193,10 @@ class Tasks:
         self, arguments: Sequence[str], every: timedelta, timeout: timedelta, soft_fail: bool
     ) -> None:
         def is_ready() -> bool:
-            status = self.tarn(["sense", *arguments], triggering_events()[-1])
-            if status > 1:
-                raise RuntimeError(f"tarn sense exited with status {status}")
+            status, answer = tarn(self.folder, ["sense", "--json", *arguments], triggering_events()[0])
+            # A poll that failed must not end as a wait that is quietly skipped.
+            if status not in (0, 1) or (soft_fail and not answer):
+                require_success("sense", status)
             return status == 0
 
         mode = "reschedule" if every >= timedelta(minutes=1) else "poke"
@@ -119,9 +205,8 @@ class Tasks:
 
     def action(self, name: str, after: Sequence[str] = ()) -> None:
         def build() -> None:
-            for event in triggering_events():
-                if status := self.tarn(["run", f"--actions={name}", *self.options], event):
-                    raise RuntimeError(f"tarn run exited with status {status}")
+            arguments = ["run", f"--actions={name}", *self.options]
+            require_success("run", tarn(self.folder, arguments, triggering_events()[0])[0])
 
         task_id = re.sub(r"[^\w.-]", "_", name)
         if task_id != name:
