@@ -27,6 +27,9 @@ static const struct Setting {
     {"spark.sql.parquet.writeLegacyFormat", "false", true},
     {"spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED", true},
     {"spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED", true},
+    {"spark.sql.parquet.int96RebaseModeInRead", "CORRECTED", true},
+    {"spark.sql.legacy.parquet.nanosAsLong", "true"},
+    {"spark.sql.legacy.javaCharsets", "true"},
     {"spark.sql.timestampType", "TIMESTAMP_NTZ"},
     {"spark.sql.sources.parallelPartitionDiscovery.threshold", "100000"},
     {"spark.sql.adaptive.advisoryPartitionSizeInBytes", "128MB"},
@@ -44,7 +47,8 @@ bool spark_check_set(Arena *a, Sql statement, Err *err) {
     Buf key = {.arena = a};
     for (size_t i = 1; i < tokens.len && !token_is(tokens, i, "="); i++)
         buf_str(&key, tokens.items[i].text);
-    const char *named = token_is(tokens, 2, "zone") ? "spark.sql.session.timeZone" : buf_text(&key);
+    bool sets_zone = token_is(tokens, 1, "time") && token_is(tokens, 2, "zone");
+    const char *named = sets_zone ? "spark.sql.session.timeZone" : buf_text(&key);
     for (size_t i = 0; i < COUNT(SETTINGS); i++)
         if (SETTINGS[i].fixed && str_eq(SETTINGS[i].key, named))
             return refuse_setting(&SETTINGS[i], err);
@@ -73,11 +77,24 @@ static bool list_settings(const Yaml *settings, Buf *pairs, Err *err) {
     return true;
 }
 
+bool spark_check_time(const SparkSession *s, Err *err) {
+    if (!s->deadline || os_seconds() < s->deadline) return true;
+    err_set(err, ERR_IO, "it took longer than Spark's timeout of %s, and was cancelled",
+            yaml_text(s->options.settings, "timeout", ""));
+    err_hint(err, "Raise `timeout` under `spark` in tarn.yaml if it needs longer.");
+    return false;
+}
+
 static bool call(SparkSession *s, Arena *a, Call what, Sql sent, Err *err) {
     const char *refusal = "";
     what.request = pb_fmt(a, "1s 2{1s} *", s->id, channel_user(s->channel), what.request);
-    return channel_call(s->channel, a, &what, &refusal, err) ||
-           (err->kind == ERR_ENGINE && spark_fail(a, refusal, sent, err));
+    if (!what.is_farewell) {
+        TRY(spark_check_time(s, err));
+        what.deadline = s->deadline;
+    }
+    if (channel_call(s->channel, a, &what, &refusal, err)) return true;
+    if (err->kind == ERR_IO) TRY(spark_check_time(s, err));
+    return err->kind == ERR_ENGINE && spark_fail(a, refusal, sent, err);
 }
 
 static void say_farewell(SparkSession *s, Arena *a, const char *method, Bytes request) {
@@ -104,6 +121,8 @@ bool spark_start(SparkSession *s, Err *err) {
     }
     TRY(channel_open(s->arena, remote->text, &s->channel, err) ||
         err_at(err, remote->file, remote->line));
+    int64_t timeout_ms = yaml_millis(s->options.settings, "timeout", 0);
+    if (timeout_ms) s->deadline = os_seconds() + (double)timeout_ms / 1000;
     s->id = random_uuid(s->arena);
     arena_defer(s->arena, end_session, s);
     return true;
@@ -161,11 +180,17 @@ Plan plan_sql(Arena *a, Sql sql) {
 }
 
 /* Paths are taken neither as patterns nor as partition values. */
-Plan plan_read(Arena *a, const char *format, const char *schema, StrList urls) {
+Plan plan_read(Arena *a, const char *format, const char *schema, StrList urls, StrList options) {
     Buf paths = {.arena = a};
+    for (size_t i = 0; i < options.len; i += 2)
+        pb_add(&paths, "3{1s 2s}", options.items[i], options.items[i + 1]);
     EACH (url, urls) pb_add(&paths, "4s", spark_url(a, *url));
     return (Plan){pb_fmt(a, "2{2{1s 2s 3{1s 2s} 3{1s 2s} *}}", format, schema, "__globPaths__",
                          "false", "recursiveFileLookup", "true", buf_bytes(&paths))};
+}
+
+Plan plan_filter(Arena *a, Plan input, Sql condition) {
+    return (Plan){pb_fmt(a, "4{1b 2{4{1s}}}", input.bytes, condition.text), input.sql};
 }
 
 static Bytes expressions(Arena *a, SqlList values) {

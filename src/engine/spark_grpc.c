@@ -132,7 +132,9 @@ static size_t on_header(char *data, size_t size, size_t count, void *context) {
 
 static int on_progress(void *context, curl_off_t w, curl_off_t x, curl_off_t y, curl_off_t z) {
     (void)w, (void)x, (void)y, (void)z;
-    return !((Exchange *)context)->call->is_farewell && cancel_requested();
+    const Call *call = ((Exchange *)context)->call;
+    return !call->is_farewell &&
+           (cancel_requested() || (call->deadline && os_seconds() >= call->deadline));
 }
 
 static CURLcode perform(Channel *c, Arena *a, Exchange *x) {

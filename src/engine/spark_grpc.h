@@ -16,6 +16,7 @@ typedef struct {
     void (*receive)(void *context, Bytes reply); /* for each message of the answer; may be NULL */
     void *context;
     bool is_farewell; /* made even while the process is stopping, and not waited for long */
+    double deadline;  /* by os_seconds, after which the call ends with ERR_IO; 0 for none */
 } Call;
 
 /* ERR_ENGINE: the server refused or failed the request, and `*refusal` is all that it said.

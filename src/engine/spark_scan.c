@@ -56,9 +56,7 @@ static Sql file_index(Arena *a, Schema stored, StrList urls) {
                      sql_join(a, maps, ","), tail, (int64_t)count - 1, tail, tail);
 }
 
-static Sql partition_column(Arena *a, const Relation *r, const Field *field) {
-    size_t index = 0;
-    while (!str_eq_nocase(r->partition_by.items[index], field->name)) index++;
+static Sql partition_column(Arena *a, const Relation *r, const Field *field, int index) {
     SqlList values = {0};
     EACH (file, r->files) PUSH(a, &values, spark_fmt(a, "%L", file->partition[index]));
     return spark_fmt(a, "CAST(array(%S) AS ARRAY<%T>)[%I]", sql_join(a, values, ","), field->type,
@@ -68,12 +66,12 @@ static Sql partition_column(Arena *a, const Relation *r, const Field *field) {
 Plan plan_scan(Arena *a, const Relation *r, bool with_file_index) {
     SqlList columns = {0}, stored = {0}, numbered = {0};
     EACH (field, r->schema) {
-        bool is_partition = strs_has_nocase(r->partition_by, field->name);
-        Sql value = !r->files.len  ? spark_fmt(a, "CAST(NULL AS %T)", field->type)
-                    : is_partition ? partition_column(a, r, field)
-                                   : spark_fmt(a, "%I", field->name);
+        int partition = relation_partition(r, field->name);
+        Sql value = !r->files.len    ? spark_fmt(a, "CAST(NULL AS %T)", field->type)
+                    : partition >= 0 ? partition_column(a, r, field, partition)
+                                     : spark_fmt(a, "%I", field->name);
         PUSH(a, &columns, spark_fmt(a, "%S AS %I", value, field->name));
-        if (!is_partition) PUSH(a, &stored, spark_fmt(a, "%I %T", field->name, field->type));
+        if (partition < 0) PUSH(a, &stored, spark_fmt(a, "%I %T", field->name, field->type));
     }
     if (with_file_index)
         PUSH(a, &columns,
@@ -83,7 +81,7 @@ Plan plan_scan(Arena *a, const Relation *r, bool with_file_index) {
         return plan_sql(a, spark_fmt(a, "SELECT %S WHERE false", sql_join(a, columns, ", ")));
     StrList urls = {0};
     EACH (file, r->files) PUSH(a, &urls, store_url(a, r->store, relation_key(a, r, file)));
-    Plan plan = plan_read(a, "parquet", sql_join(a, stored, ", ").text, urls);
+    Plan plan = plan_read(a, "parquet", sql_join(a, stored, ", ").text, urls, (StrList){0});
     if (with_file_index || r->partition_by.len) {
         PUSH(a, &numbered, sql_trusted("*"));
         PUSH(a, &numbered,

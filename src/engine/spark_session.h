@@ -16,12 +16,15 @@ typedef struct {
     const char *server_id; /* NULL until connected */
     const char *folder;    /* in the lake; NULL until needed */
     Conn *local;           /* for footers; NULL until needed */
+    double deadline;       /* by os_seconds; 0 for none */
     int serial;
 } SparkSession;
 
 /* spark_client.c */
 
 MUST_USE bool spark_start(SparkSession *s, Err *err);
+/* Fails once the action has run for longer than the `timeout` of the settings. */
+MUST_USE bool spark_check_time(const SparkSession *s, Err *err);
 /* Refuses a SET statement that would change a setting that tarn relies on. */
 MUST_USE bool spark_check_set(Arena *a, Sql statement, Err *err);
 /* A key in the lake under which nothing has been written. It is removed when the session ends. */
@@ -36,7 +39,9 @@ typedef struct {
     Sql sql; /* the statement in it, for placing errors; may be empty */
 } Plan;
 Plan plan_sql(Arena *a, Sql sql);
-Plan plan_read(Arena *a, const char *format, const char *schema, StrList urls);
+/* `options` has names and values in turn. */
+Plan plan_read(Arena *a, const char *format, const char *schema, StrList urls, StrList options);
+Plan plan_filter(Arena *a, Plan input, Sql condition);
 Plan plan_project(Arena *a, Plan input, SqlList values);
 /* The same rows. Running it reports these aggregates of them. */
 Plan plan_observe(SparkSession *s, Arena *a, Plan input, SqlList aggregates);
@@ -50,7 +55,7 @@ typedef struct {
     int64_t max_rows_per_file;
 } Target;
 
-/* If the process is asked to stop meanwhile, these stop the job. */
+/* If the process is asked to stop meanwhile, or time runs out, these stop the job. */
 MUST_USE bool spark_run_command(SparkSession *s, Arena *a, Plan statement, Err *err);
 MUST_USE bool spark_run_query(SparkSession *s, Arena *a, Plan plan, Observed *out, Err *err);
 MUST_USE bool spark_run_write(SparkSession *s, Arena *a, Plan plan, Target to, Observed *out,

@@ -149,7 +149,8 @@ bool files_open(Arena *a, Conn *conn, RawFiles files, const ReadOptions *options
     for (size_t i = 0; i < files.len; i++) {
         const Relation *table = files.items[i].table;
         if (table)
-            out->inputs[i].shape = (Shape){table->schema, scan_relation(a, table, false)};
+            out->inputs[i].shape = out->inputs[i].own =
+                (Shape){table->schema, scan_relation(a, table, false)};
         else if (opened)
             out->inputs[i] = *opened++;
     }

@@ -75,21 +75,22 @@ bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *opti
     Schema earlier = {0};
     if (options->fixed_types) TRY(text_evidence_schema(a, job.evidence, &earlier, err));
     if (earlier.len) job.fixed = &earlier;
-    LIST(Input *) texts = {0};
+    TextInputs texts = {0};
     for (size_t i = 0; i < files.len; i++) {
         const InputFile *file = &files.items[i];
         Format format;
         TRY(input_format(a, file, options, &format, err));
         if (format != FORMAT_PARQUET) {
             PUSH(a, &job.files, (TextFile){file->name, file->path, .format = format});
-            PUSH(a, &texts, &out->inputs[i]);
-        } else if (!parquet_input_open(a, conn, file, options, &out->inputs[i].shape, err)) {
+            PUSH(a, &texts, (TextInput){&out->inputs[i], file->only_proved});
+        } else if (!parquet_input_open(a, conn, file, options, &out->inputs[i], err)) {
             return err_at(err, file->name, 0);
         }
     }
     TextResult text = {.evidence = json_keep(a, json_deep_copy(job.evidence))};
-    if (texts.len) TRY(text_inputs_open(a, conn_db(conn), job, texts.items, &text, err));
+    if (texts.len) TRY(text_inputs_open(a, conn_db(conn), job, texts, &text, err));
     out->now_text = text.now_text;
+    for (size_t i = 0; i < files.len; i++) out->inputs[i].own = out->inputs[i].shape;
     json_t *folders;
     TRY(folder_columns_add(a, files, options, json_object_get(evidence, "folders"), out, &folders,
                            err));

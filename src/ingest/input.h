@@ -4,6 +4,7 @@
 #pragma once
 
 #include "db/db.h"
+#include "ingest/digest.h"
 #include "text/reader.h"
 
 typedef struct {
@@ -12,13 +13,28 @@ typedef struct {
     /* The part of `name` below the folder or pattern given. Its COLUMN=VALUE folders become
      * columns, unless the file has such a column itself. */
     const char *below;
+    bool only_proved; /* if it is text: Spark will read it, so it gets a `proof` and no `select` */
 } InputFile;
 typedef LIST(InputFile) InputFiles;
+
+/* What tarn found in a text file. */
+typedef struct {
+    TextForm form;
+    StrList columns;           /* of a CSV file, in order */
+    Schema schema;             /* of all text files of the set */
+    const Notation *notations; /* one per column of `schema` */
+    Digest digest;             /* of the rows in `schema` */
+} TextProof;
 
 typedef struct {
     Shape shape; /* the file's rows in order, under its own column names, which are distinct */
     BadRows bad_rows;
     PassedOver passed_over;
+    /* The parts of `shape`, for an engine that reads the file itself. */
+    Shape own;     /* without the columns from folders */
+    Sql folders;   /* the one row of those, if there are any */
+    Schema stored; /* of a Parquet file, before `columns` applies */
+    const TextProof *proof;
 } Input;
 
 typedef struct {

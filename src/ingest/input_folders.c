@@ -55,7 +55,8 @@ static Node *node_for(Arena *a, Node *root, const char *name) {
 }
 
 static void add_columns(Arena *a, const char *file, Folders folders, Node *root, const Plan *plan,
-                        Shape *shape) {
+                        Input *input) {
+    Shape *shape = &input->shape;
     SqlList values = {0};
     shape->schema = schema_copy(a, shape->schema);
     EACH (folder, folders) {
@@ -70,6 +71,8 @@ static void add_columns(Arena *a, const char *file, Folders folders, Node *root,
         PUSH(a, &values, sql_fmt(a, "%S AS %I", value, node->name));
         PUSH(a, &shape->schema, (Field){node->name, type});
     }
+    input->folders = sql_fmt(a, "SELECT %S", sql_join(a, values, ", "));
+    if (input->proof) return;
     shape->select = sql_fmt(a, "SELECT *, %S FROM (%S)", sql_join(a, values, ", "), shape->select);
 }
 
@@ -91,7 +94,7 @@ bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
     TRY(plan_make(a, root, &rules, false, false, &plan, err));
     for (size_t i = 0; i < files.len; i++)
         if (folders[i].len)
-            add_columns(a, files.items[i].name, folders[i], root, &plan, &set->inputs[i].shape);
+            add_columns(a, files.items[i].name, folders[i], root, &plan, &set->inputs[i]);
     for (size_t i = 0; i < before.schema.len; i++) {
         TypeKind was = before.schema.items[i].type->kind;
         if (was != TYPE_NULL && was != TYPE_TEXT && plan.schema.items[i].type->kind == TYPE_TEXT)

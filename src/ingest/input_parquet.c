@@ -172,11 +172,13 @@ static bool open_with_footer(Parquet *p, const Footer *footer, Shape *out, Err *
 }
 
 bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file, const ReadOptions *options,
-                        Shape *out, Err *err) {
+                        Input *out, Err *err) {
+    Parquet p = {a, conn, file, options};
     Arena *scratch = arena_new();
     Footer footer;
     bool ok = footer_read(scratch, file->path, &footer, err) &&
-              open_with_footer(&(Parquet){a, conn, file, options}, &footer, out, err);
+              open_with_footer(&p, &footer, &out->shape, err);
+    out->stored = p.plain.schema;
     arena_free(scratch);
     return ok;
 }

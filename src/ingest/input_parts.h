@@ -3,11 +3,17 @@
 
 #include "ingest/input.h"
 
-/* Converts each file to a scratch Parquet file, and fills in `*inputs[i]` to read that. */
-MUST_USE bool text_inputs_open(Arena *a, Db *db, TextJob job, Input **inputs, TextResult *out,
+typedef struct {
+    Input *input;
+    bool only_proved;
+} TextInput;
+typedef LIST(TextInput) TextInputs;
+
+/* Fills in an input for each file of the job, which reads a scratch Parquet copy of it. */
+MUST_USE bool text_inputs_open(Arena *a, Db *db, TextJob job, TextInputs inputs, TextResult *out,
                                Err *err);
 MUST_USE bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file,
-                                 const ReadOptions *options, Shape *out, Err *err);
+                                 const ReadOptions *options, Input *out, Err *err);
 /* Adds the COLUMN=VALUE folders to each shape. `*out` is a new reference, for the next load. */
 MUST_USE bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
                                  const json_t *evidence, InputSet *set, json_t **out, Err *err);

@@ -1,5 +1,5 @@
 /* Text files reach SQL as scratch Parquet files, which DuckDB reads both in order and in parallel.
- */
+ * Of a file that is only proved, no more than a digest is kept. */
 #include "ingest/input_parts.h"
 
 #include "base/fs.h"
@@ -18,6 +18,7 @@ typedef struct {
     FileWriterOptions options;
     Lock *lock;
     Copy *copies;
+    TextProof **proofs; /* NULL for a file that is copied */
     size_t count;
     bool abandoned;
 } Scratch;
@@ -36,6 +37,8 @@ static bool start(void *context, Schema schema, Err *err) {
     (void)err;
     Scratch *s = context;
     close_all(s);
+    for (size_t i = 0; i < s->count; i++)
+        if (s->proofs[i]) *s->proofs[i] = (TextProof){0};
     s->options.schema = schema;
     s->abandoned = false;
     return true;
@@ -58,6 +61,8 @@ static bool writer_for(Scratch *s, size_t file, FileWriter **out, Err *err) {
 }
 
 static bool append(void *context, BlockId block, const Batch *batch, Err *err) {
+    TextProof *proof = ((Scratch *)context)->proofs[block.file];
+    if (proof) return digest_add(&proof->digest, batch, err);
     FileWriter *writer;
     return writer_for(context, block.file, &writer, err) &&
            file_writer_append(writer, block.in_file, batch, err);
@@ -65,6 +70,7 @@ static bool append(void *context, BlockId block, const Batch *batch, Err *err) {
 
 static bool end_block(void *context, BlockId block, Err *err) {
     Scratch *s = context;
+    if (s->proofs[block.file]) return true;
     Copy *copy = &s->copies[block.file], done = {0};
     FileWriter *writer;
     TRY(writer_for(s, block.file, &writer, err) &&
@@ -106,14 +112,17 @@ static Shape own_shape(Arena *a, const char *path, Schema all, const Map *by_nam
     return shape;
 }
 
-bool text_inputs_open(Arena *a, Db *db, TextJob job, Input **inputs, TextResult *out, Err *err) {
+bool text_inputs_open(Arena *a, Db *db, TextJob job, TextInputs inputs, TextResult *out, Err *err) {
     Limits limits = db_limits(db);
     const char *folder;
     Scratch *s = NEW(a, Scratch);
     *s = (Scratch){{.threads = limits.threads, .uncompressed = true},
                    lock_new(a),
                    NEW_ARRAY(a, Copy, job.files.len),
+                   NEW_ARRAY(a, TextProof *, job.files.len),
                    job.files.len};
+    for (size_t i = 0; i < inputs.len; i++)
+        if (inputs.items[i].only_proved) s->proofs[i] = NEW(a, TextProof);
     TRY(fs_scratch_folder(a, limits.scratch, &folder, err));
     TRY(store_open(a, folder, &s->options.store, err));
     arena_defer(a, close_all, s);
@@ -124,12 +133,20 @@ bool text_inputs_open(Arena *a, Db *db, TextJob job, Input **inputs, TextResult 
     EACH (field, out->schema) map_put(a, &by_name, str_lower(a, field->name), field);
     for (size_t i = 0; i < job.files.len; i++) {
         const TextFileResult *file = &out->files[i];
-        *inputs[i] = (Input){
+        Input *input = inputs.items[i].input;
+        TextProof *proof = s->proofs[i];
+        *input = (Input){
             {.select = sql_trusted("SELECT NULL WHERE false")}, file->bad_rows, file->passed_over};
         if (out->schema.len)
-            inputs[i]->shape =
-                own_shape(a, store_url(a, s->options.store, copy_key(a, i)), out->schema, &by_name,
-                          job.fixed ? (StrList){0} : file->columns);
+            input->shape = own_shape(a, store_url(a, s->options.store, copy_key(a, i)), out->schema,
+                                     &by_name, job.fixed ? (StrList){0} : file->columns);
+        if (!proof) continue;
+        proof->form = file->form;
+        proof->columns = file->columns;
+        proof->schema = out->schema;
+        proof->notations = out->notations;
+        input->proof = proof;
+        input->shape.select = (Sql){0};
     }
     return true;
 }

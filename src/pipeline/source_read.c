@@ -2,9 +2,12 @@
 
 #include "base/calendar.h"
 #include "base/fs.h"
+#include "base/sql_lex.h"
 #include "engine/duckdb_engine.h"
+#include "engine/spark_engine.h"
 #include "ingest/names.h"
 #include "ingest/plugins.h"
+#include "pipeline/source_spark.h"
 
 static Schema own_columns(const Step *step, bool stamps) {
     Schema own = {0};
@@ -131,12 +134,19 @@ static bool apply_plugins(Step *step, Conn *conn, StrList names, const SourceRow
 /* Leaves in `shape` what the `after` plugins take, which must not depend on the bound file. */
 static bool prepare_file(Step *step, Conn *conn, const Naming *naming, FileRows *file, Shape *shape,
                          Err *err) {
-    TRY(step_import(step, shape, err) && name_columns(step, conn, naming, shape, file, err));
-    if (step->action->query.text) TRY(apply_select(step, file, err));
+    Sql query = step->action->query;
+    if (step->action->source->plugins_before.len) TRY(step_import(step, shape, err));
+    TRY(name_columns(step, conn, naming, shape, file, err));
+    if (query.text) TRY(apply_select(step, file, err));
     if (!step->action->source->plugins_after.len) return true;
+    file->reads_input = false;
+    if (step->action->engine == DIALECT_SPARK) {
+        bool ordered = query.text && sql_is_ordered(step->arena, DIALECT_SPARK, query);
+        shape->select = file->select;
+        return spark_session_export(step->session, step->arena, ordered, shape, err);
+    }
     TRY(duckdb_session_prepare(step->session, file->select, &conn, err));
     TRY(conn_describe(conn, step->arena, file->select, shape, err));
-    file->reads_input = false;
     return pieces_store(step->arena, conn, (Pieces){shape, 1}, shape, err);
 }
 
@@ -155,8 +165,11 @@ static bool prepare_files(Step *step, Conn *conn, const Naming *naming, SourceRo
     }
     if (!source->plugins_after.len) return true;
     TRY(apply_plugins(step, conn, source->plugins_after, rows, shapes, err));
-    for (size_t i = 0; i < rows->files.len; i++)
-        if (shapes[i].schema.len) take_shape(step, &rows->files.items[i], &shapes[i]);
+    for (size_t i = 0; i < rows->files.len; i++) {
+        if (!shapes[i].schema.len) continue;
+        TRY(step_import(step, &shapes[i], err));
+        take_shape(step, &rows->files.items[i], &shapes[i]);
+    }
     return true;
 }
 
@@ -178,11 +191,6 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
                  Err *err) {
     Arena *a = step->arena;
     RawFiles files = {0};
-    if (step->action->source->plugins_after.len && step->action->engine != DIALECT_DUCKDB) {
-        err_set(err, ERR_INPUT, "plugins cannot run after a `select` on Spark");
-        err_hint(err, "List them under `before`, or give this source `engine: duckdb`.");
-        return false;
-    }
     EACH (d, deliveries) {
         TRY(raw_fetch(a, lake_db(step->lake), d->file, err));
         PUSH(a, &files, *d->file);
@@ -193,7 +201,11 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
     read.fixed_types = step->action->source->is_stream;
     read.quarantine_bad_rows |= read.fixed_types;
     TRY(db_connect(lake_db(step->lake), a, &conn, err));
-    TRY(files_open(a, conn, files, &read, before ? before->evidence : NULL, &set, err));
+    const json_t *evidence = before ? before->evidence : NULL;
+    if (step->action->engine == DIALECT_SPARK && !step->action->source->plugins_before.len)
+        TRY(source_open_on_spark(step, conn, files, &read, evidence, &set, err));
+    else
+        TRY(files_open(a, conn, files, &read, evidence, &set, err));
     Naming naming =
         naming_for(step, &read, before, deliveries.len && deliveries.items[0].snapshot_at);
     *out = (SourceRows){.evidence = set.evidence, .names = naming.given, .now_text = set.now_text};

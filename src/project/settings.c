@@ -13,6 +13,7 @@ static const YamlKey SPARK_KEYS[] = {
     {"targetPartitions", KEY_COUNT, "how many tasks write a table"},
     {"shufflePartitions", KEY_COUNT, "spark.sql.shuffle.partitions"},
     {"maxPartitionBytes", KEY_TEXT, "spark.sql.files.maxPartitionBytes, such as 128MB"},
+    {"timeout", KEY_DURATION, "cancel an action that takes longer"},
     {0},
 };
 

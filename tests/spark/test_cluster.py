@@ -14,8 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from support.awkward_files import NESTED, READ_BY_SPARK
 from support.random_tables import FLAT, assert_same_rows, random_type, random_value
 from support.readers import added_files, read_delta
+from support.server import Server
 from support.spark import free_port, tls_proxy, wait_until
 
 pytestmark = [pytest.mark.service, pytest.mark.xdist_group("spark")]
@@ -47,6 +49,26 @@ def check_results(project):
 
 def staged(project):
     return list(project.folder.glob("lake/_tarn/spark/*"))
+
+
+def two_environments(project, cluster, **settings):
+    """`here` on DuckDB, and `there` on Spark."""
+    environments = {"here": DUCKDB, "there": {"schemaSuffix": "cluster"}}
+    spark = {"remote": cluster.remote} | settings
+    project.write(
+        "tarn.yaml", {"engine": "spark", "spark": spark, "defaultEnv": "here", "environments": environments}
+    )
+
+
+def assert_twins(project, table):
+    """By repr, in which NaN equals itself and -0.0 is not 0.0."""
+    twin = table.replace(".", "_cluster.")
+    assert project.delta(twin).schema() == project.delta(table).schema()
+    assert repr(project.rows(twin)) == repr(project.rows(table))
+
+
+def detours(actions):
+    return [note for action in actions.values() for note in action.get("notes", []) if "through tarn" in note]
 
 
 def test_taxi_gives_what_duckdb_gives(folder, cluster):
@@ -171,6 +193,62 @@ def test_parquet_that_spark_would_misread(spark):
     assert rows == [{"1", "y", "z"}, {"2", "[{'k': 1}]"}, {"4294967295", "x"}]
 
 
+def test_the_cluster_reads_awkward_sources_itself_as_duckdb_does(spark, cluster):
+    two_environments(spark, cluster, maxPartitionBytes="256")  # so that tasks share a text file
+    for name, (options, files) in READ_BY_SPARK.items():
+        spark.write(f"sources/{name}.yaml", {"from": f"data/{name}"} | options)
+        for file, content in files.items():
+            spark.write(f"data/{name}/{file}", content)
+    table = pa.table(NESTED | {"p": ["a b", None, "a b"]})
+    deltalake.write_deltalake(spark.folder / "data/delta", table, partition_by=["p"])
+    spark.write("sources/delta.yaml", {"from": "data/delta"})
+    run(spark)
+    assert not detours(run(spark, "--env", "there"))
+    for name in (*READ_BY_SPARK, "delta", "spreadsheet_quarantine", "records_quarantine"):
+        assert spark.rows(f"bronze.{name}")
+        assert_twins(spark, f"bronze.{name}")
+    read = [line for line in cluster.executor_log().splitlines() if "Reading File path" in line]
+    files = [(name, file.split("/")[-1], 2) for name, (_, own) in READ_BY_SPARK.items() for file in own]
+    files += [("delta", file.name, 1) for file in spark.folder.glob("data/delta/p=*/*")]
+    for name, file, least in files:  # a first read only shows that the cluster sees the source
+        assert sum(f"{spark.folder}/data/{name}/" in line and file in line for line in read) >= least, file
+    assert not staged(spark)
+
+
+def test_a_file_that_spark_reads_otherwise_goes_through_tarn(spark):
+    spark.write("data/cased.jsonl", '{"id": 1}\n{"ID": 2}\n')  # Spark has a null for the second
+    spark.write("data/plain.csv", "id,x\n3,a\n")
+    spark.write("sources/ids.yaml", {"from": "data/*"})
+    assert detours(run(spark)) == [
+        'file "data/cased.jsonl" goes to the cluster through tarn, since Spark reads other values from it'
+    ]
+    assert spark.rows("bronze.ids", "id") == [(1,), (2,), (3,)]
+
+
+def test_a_value_that_does_not_fit_fails_the_load(spark):
+    spark.write("data/text.csv", "n,x\n1,a\n2.5,b\n")
+    spark.write("data/typed.parquet", {"n": [1, 2.5]})
+    for name in ("text", "typed"):
+        spark.write(f"sources/{name}.yaml", {"from": f"data/{name}.*", "columns": {"n": "integer"}})
+    actions = run(spark, status=1)
+    problem = 'column "n" of type INTEGER cannot hold "2.5"'
+    assert f"data/text.csv:3: {problem}" in actions["bronze.text"]["reason"]
+    assert f"data/typed.parquet: {problem}" in actions["bronze.typed"]["reason"]
+    assert not list(spark.folder.glob("lake/**/*.parquet"))
+
+
+def test_plugins_run_on_both_sides_of_a_select(spark):
+    spark.write("data/a.parquet", {"n": [1, 2]})
+    spark.write("plugins/twice.sql", "SELECT * REPLACE (n * 2 AS n) FROM input")
+    plugins = {"before": ["twice"], "after": ["twice"]}
+    spark.write(
+        "sources/a.yaml", {"from": "data/*", "select": "SELECT `n` + 1L AS n FROM input", "plugins": plugins}
+    )
+    run(spark)
+    assert spark.rows("bronze.a") == [(6, "data/a.parquet"), (10, "data/a.parquet")]
+    assert not staged(spark)
+
+
 def test_no_rows(spark):
     rule = {"checks": [{"expect": "id < 0", "onFail": "quarantine", "tolerate": "100%"}]}
     spark.model("never", "SELECT 1 AS id WHERE false", tarn=rule)
@@ -216,17 +294,7 @@ def test_a_query_that_is_not_repeatable_is_evaluated_once(spark):
 
 def test_sources_incrementals_and_checks_follow_duckdb(spark, cluster):
     """The same project in two environments, through a new file, a widened column and a bad row."""
-    environments = {"here": DUCKDB, "there": {"schemaSuffix": "cluster"}}
-    settings = {
-        "remote": cluster.remote,
-        "shufflePartitions": 1,
-        "targetPartitions": 2,
-        "maxPartitionBytes": "64MB",
-    }
-    spark.write(
-        "tarn.yaml",
-        {"engine": "spark", "spark": settings, "defaultEnv": "here", "environments": environments},
-    )
+    two_environments(spark, cluster, shufflePartitions=1, targetPartitions=2, maxPartitionBytes="64MB")
     spark.write("sources/sales.yaml", {"from": "data/*.csv", "badRows": "quarantine", "partitionBy": ["day"]})
     new = "SELECT id, day, CAST(amount AS DOUBLE) AS amount FROM ${ref('sales')}"
     new += " ${when(incremental(), `WHERE _source_file > 'data/1.csv'`)}"
@@ -252,11 +320,7 @@ def test_sources_incrementals_and_checks_follow_duckdb(spark, cluster):
         run(spark, "--env", "there")
         assert check_results(spark) == expected
     for table in ("bronze.sales", "bronze.sales_quarantine", "silver.merged", "silver.days", "silver.counts"):
-        twin = table.replace(".", "_cluster.")
-        assert (spark.rows(twin), spark.delta(twin).schema()) == (
-            spark.rows(table),
-            spark.delta(table).schema(),
-        )
+        assert_twins(spark, table)
     assert spark.rows("silver_cluster.merged", "id", "amount") == [(1, 10), (2, 2.5), (3, 30), (4, 40)]
     assert spark.rows("silver_cluster.days", "id") == [(1,), (2,), (4,)]
     assert not staged(spark)
@@ -333,12 +397,17 @@ def test_files_that_do_not_reach_the_lake_are_missed(spark):
     assert not list(spark.folder.glob("lake/**/*.parquet")) and not staged(spark)
 
 
-@contextlib.contextmanager
-def slow_write(project, cluster, rows, **options):
-    """A run, once every worker is in the midst of a task. Naps are short, since Hadoop can swallow the
-    interrupt that would end a long one, and Spark then stops the task between rows."""
+def slow_model(project, rows):
+    """Naps are short, since Hadoop can swallow the interrupt that would end a long one, and Spark then
+    stops the task between rows."""
     query = f"SELECT id, reflect('java.lang.Thread', 'sleep', 5L) AS nap FROM range(0, {rows}, 1, 4)"
     project.model("slow", query, tarn={"checks": [{"notNull": ["id"]}]})
+
+
+@contextlib.contextmanager
+def slow_write(project, cluster, rows, **options):
+    """A run, once every worker is in the midst of a task."""
+    slow_model(project, rows)
     before = {worker: cluster.tasks_started(worker) for worker in cluster.workers()}
     with project.start("run", **options) as process:
         try:
@@ -358,6 +427,34 @@ def test_progress_shows_and_an_interrupt_cancels_the_job(spark, cluster):
         process.send_signal(signal.SIGINT)
         assert process.wait(120) != 0
     wait_until(lambda: cluster.log("connect").count("TaskKilled") >= before + 2, "the tasks are killed")
+    assert not spark.path("silver.slow").exists()
+
+
+def under_sparks_timeout(project, cluster, timeout):
+    project.write("tarn.yaml", {"engine": "spark", "spark": {"remote": cluster.remote, "timeout": timeout}})
+    assert f"longer than Spark's timeout of {timeout}" in run(project, status=1)["silver.slow"]["reason"]
+
+
+def under_a_workflows_timeout(project, cluster, timeout):
+    project.write("workflows/w.yaml", {"on": [{"event": "never"}], "timeout": timeout})
+    with Server(project) as server:
+        started = server.post("/api/workflows/w/run")["run"]
+        wait_until(lambda: server.get(f"/api/runs/{started}/log")["done"], "the run ends")
+        assert server.settled("w", 1)[-1]["message"] == "it took longer than its timeout"
+
+
+@pytest.mark.parametrize("attempt", [under_sparks_timeout, under_a_workflows_timeout])
+def test_a_timeout_cancels_the_job(spark, cluster, attempt):
+    def since_start(text):
+        return cluster.log("connect")[start:].count(text)
+
+    slow_model(spark, 10**6)
+    start = len(cluster.log("connect"))
+    for seconds in (2, 6, 20, 60):  # until there is time for a task to start
+        attempt(spark, cluster, f"{seconds}s")
+        if since_start("Starting task"):
+            break
+    wait_until(lambda: since_start("TaskKilled") >= since_start("Starting task") > 0, "the tasks are killed")
     assert not spark.path("silver.slow").exists()
 
 

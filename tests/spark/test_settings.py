@@ -52,6 +52,7 @@ def test_a_setting_that_could_change_values_is_refused(folder):
     [
         ("SET spark.sql.ansi.enabled = false", "cannot change Spark's setting"),
         ("SET TIME ZONE 'Asia/Tokyo'", "cannot change Spark's setting"),
+        ("SET VAR zone = 'north'", "could not reach Spark"),
         ("REPLACE TABLE shared AS SELECT 1", "could outlast the action"),
         ("DROP FUNCTION shared", "could outlast the action"),
     ],

@@ -145,9 +145,13 @@ class Cluster:
     def workers(self):
         return [name for name in self.processes if name.startswith("worker")]
 
-    def tasks_started(self, worker):
-        logs = (self.folder / worker).glob("app-*/*/stderr")
-        return sum(log.read_text(errors="replace").count("Running task") for log in logs)
+    def executor_log(self, worker="worker*"):
+        return "".join(
+            log.read_text(errors="replace") for log in self.folder.glob(f"{worker}/app-*/*/stderr")
+        )
+
+    def tasks_started(self, worker="worker*"):
+        return self.executor_log(worker).count("Running task")
 
     def kill(self, name):
         """With its process group, so a worker takes its executor with it."""
