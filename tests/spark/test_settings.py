@@ -71,3 +71,13 @@ def test_a_source_has_a_select_for_each_engine(project):
     for wrong in ({"duckdb": "SELECT 1"}, {"duckdb": "SELECT 1", "sparc": "SELECT 1"}, ["SELECT 1"]):
         project.write("sources/a.yaml", {"from": "data/a.csv", "select": wrong})
         assert "sources/a.yaml:1" in project.tarn("run", status=2).stderr
+
+
+def test_a_stream_from_a_connection_runs_on_duckdb(folder):
+    folder.write("tarn.yaml", {"engine": "spark", "spark": {"remote": f"sc://127.0.0.1:{free_port()}"}})
+    source = {"from": "-", "format": "json"}
+    folder.write("sources/a.yaml", source)
+    folder.tarn("stream", "--until-closed", input='{"id": 1}\n')
+    assert folder.rows("bronze.a", "id") == [(1,)]
+    folder.write("sources/a.yaml", source | {"engine": "spark"})
+    assert "only a source of files can run on Spark" in folder.tarn("stream", status=2).stderr
