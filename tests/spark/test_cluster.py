@@ -397,6 +397,31 @@ def test_files_that_do_not_reach_the_lake_are_missed(spark):
     assert not list(spark.folder.glob("lake/**/*.parquet")) and not staged(spark)
 
 
+def test_paths_that_the_cluster_does_not_share(spark, cluster):
+    private = "/proc/self/cwd"  # another folder for each process
+    spark.write("data/a.csv", "id,x\n1,a\n")
+    spark.write("sources/a.yaml", {"from": f"{private}/data/a.csv"})
+    [note] = detours(run(spark))
+    assert "the cluster does not see it" in note and spark.rows("bronze.a", "id") == [(1,)]
+    spark.write(
+        "tarn.yaml", {"engine": "spark", "lake": f"{private}/own", "spark": {"remote": cluster.remote}}
+    )
+    errors = spark.tarn("run", status=1, **PATIENT).stderr
+    assert "the cluster cannot see a file" in errors and "must have the lake at the same path" in errors
+    assert not list(spark.folder.glob("own/**/_delta_log/*"))
+
+
+def test_settings_reach_the_session(spark, cluster):
+    settings = {"shufflePartitions": 5, "targetPartitions": 3, "conf": {"spark.sql.adaptive.enabled": False}}
+    spark.write("tarn.yaml", {"engine": "spark", "spark": {"remote": cluster.remote} | settings})
+    spark.model(
+        "tasks", "SELECT spark_partition_id() AS task FROM (FROM range(100) SELECT id DISTRIBUTE BY id)"
+    )
+    run(spark)
+    assert set(spark.rows("silver.tasks")) == {(task,) for task in range(5)}
+    assert len(spark.delta("silver.tasks").file_uris()) == 3
+
+
 def slow_model(project, rows):
     """Naps are short, since Hadoop can swallow the interrupt that would end a long one, and Spark then
     stops the task between rows."""
