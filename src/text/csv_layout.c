@@ -176,15 +176,28 @@ static Sample try_dialect(Arena *a, Bytes head, CsvDialect dialect, const ReadOp
     return s;
 }
 
-/* As in "id, name": only if the first row says so, and those below agree. */
+static size_t count_quotes(Cell cell, char quote) {
+    size_t count = 0;
+    for (size_t i = 0; i < cell.len; i++) count += cell.data[i] == quote;
+    return count;
+}
+
+/* As in "id, name": only if the first row says so, and those below agree. The sample took no quote
+ * after a space for one, so it has cut such values at their separators and line ends. */
 static bool is_spaced(const Sample *s) {
     size_t spaced = 0;
+    bool in_quotes = false;
     for (size_t r = s->first; r < s->rows.len && s->dialect.sep != ' '; r++) {
         const Row *row = &s->rows.items[r];
-        for (size_t i = 1; i < row->width; i++) {
-            if (!row->cells[i].len || row->cells[i].kind == CELL_QUOTED) continue;
-            TRY(*row->cells[i].data == ' ');
-            spaced++;
+        for (size_t i = 0; i < row->width; i++) {
+            Cell cell = row->cells[i];
+            if (!cell.len || cell.kind == CELL_QUOTED) continue;
+            if (!in_quotes && i) {
+                TRY(*cell.data == ' ');
+                spaced++;
+            }
+            if (in_quotes || (i && cell.data[strspn(cell.data, " ")] == s->dialect.quote))
+                in_quotes ^= count_quotes(cell, s->dialect.quote) % 2;
         }
         TRY(spaced);
     }

@@ -58,6 +58,10 @@ def test_forms_of_one_table(folder, form):
             'id,s\n1,""\n2,\n3,5" nail\n4,"a\r\n""b"""\n',
             {"id": [1, 2, 3, 4], "s": ["", None, '5" nail', 'a\r\n"b"']},
         ),
+        (
+            'id, s, n\n1, "x,y", 2\n3, "a\nb,""c""", 4\n',
+            {"id": [1, 3], "s": ["x,y", 'a\nb,"c"'], "n": [2, 4]},
+        ),
         ("a,b\n", {"a": [], "b": []}),
     ],
 )
