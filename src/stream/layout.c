@@ -243,7 +243,13 @@ static bool screen_one(Arena *a, StreamLayout *layout, Headers *headers, Record 
         r->text = (Bytes){r->text.data + 3, r->text.len - 3};
     const char blanks[] = {' ', '\t', '\r', '\n', layout->header ? *layout->options.sep : ' ', 0};
     Bytes content = past(r->text, blanks);
-    if (!content.len) return (r->fault = r->envelope ? "the message is empty" : NULL) != NULL;
+    bool is_empty_row =
+        !content.len && layout->header && memchr(r->text.data, *layout->options.sep, r->text.len);
+    if (!content.len && !(is_empty_row && layout->options.keep_empty_rows)) {
+        if (r->envelope) r->fault = "the message is empty";
+        layout->passed_over.empty_rows += is_empty_row && !r->fault;
+        return r->fault;
+    }
     if (format != FORMAT_CSV || !layout->header) {
         r->fault =
             *content.data == '{' ? flatten_json(a, &r->text) : "the record is not a JSON object";

@@ -88,6 +88,15 @@ def test_rows_equal_to_the_header_are_kept_or_counted(project):
     assert project.rows("bronze.events", "word") == [("cat",), ("cat",), ("word",)]
 
 
+def test_rows_with_no_values_are_kept_or_counted(project):
+    data = "word,kind\ncat,noun\n,\n\n"
+    source(project, format="csv", header=True)
+    assert "1 row with no values" in feed(project, data)
+    source(project, format="csv", header=True, emptyRows="keep")
+    feed(project, data)
+    assert project.rows("bronze.events", "word") == [("cat",), ("cat",), (None,)]
+
+
 def test_a_csv_header_that_comes_alone_does_not_decide_the_types(project):
     source(project, format="csv")
     with Running(project) as tarn:
