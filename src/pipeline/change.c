@@ -91,11 +91,34 @@ bool change_rewrite(Change *c, Staged *staged, Schema schema, StrList partition_
         before.files, err);
 }
 
+/* Only files of like size become one. Otherwise a file that holds a busy key would take in the rest
+ * of every batch, and all of the table would be written each time. */
+static bool rewrite_without(Change *c, Staged *from, DataFiles mixed, const char *alias,
+                            Sql condition, Err *err) {
+    enum { SMALL_FILE = 64 << 10, SIZE_STEP = 4 };
+    Step *step = c->step;
+    for (int64_t limit = SMALL_FILE; mixed.len; limit *= SIZE_STEP) {
+        Relation alike = from->relation;
+        DataFiles larger = alike.files = (DataFiles){0};
+        EACH (file, mixed) {
+            DataFiles *list = file->size <= limit ? &alike.files : &larger;
+            PUSH(step->arena, list, *file);
+        }
+        mixed = larger;
+        if (!alike.files.len) continue;
+        TableName name;
+        TRY(step_bind(step, &alike, false, &name, err));
+        Sql rest = step_sql(step, "SELECT * FROM %N AS %I WHERE (%S\n) IS NOT TRUE", name, alias,
+                            condition);
+        TRY(write_plain(c, from, rest, alike.files, err));
+    }
+    return true;
+}
+
 bool change_delete(Change *c, Staged *from, const char *alias, Sql condition, int64_t *deleted,
                    Err *err) {
     Step *step = c->step;
     Arena *a = step->arena;
-    Relation mixed = from->relation;
     int64_t ignored;
     deleted = deleted ? deleted : &ignored;
     *deleted = 0;
@@ -109,22 +132,15 @@ bool change_delete(Change *c, Staged *from, const char *alias, Sql condition, in
                            "SELECT %I, count(*) FROM %N AS %I WHERE (%S\n) GROUP BY 1 ORDER BY 1",
                            FILE_INDEX_COLUMN, name, alias, condition),
                   &hits, err));
-    DataFiles touched = mixed.files = (DataFiles){0};
+    DataFiles emptied = {0}, mixed = {0};
     for (size_t i = 0; i < hits.rows.len; i++) {
         DataFile file = from->relation.files.items[rows_int(&hits, i, 0)];
+        DataFiles *list = rows_int(&hits, i, 1) == file.rows ? &emptied : &mixed;
         *deleted += rows_int(&hits, i, 1);
-        PUSH(a, &touched, file);
-        if (rows_int(&hits, i, 1) != file.rows) PUSH(a, &mixed.files, file);
+        PUSH(a, list, file);
     }
-    if (!mixed.files.len) {
-        stage(c, from, touched, (DataFiles){0});
-        return true;
-    }
-    TRY(step_bind(step, &mixed, false, &name, err));
-    return write_plain(
-        c, from,
-        step_sql(step, "SELECT * FROM %N AS %I WHERE (%S\n) IS NOT TRUE", name, alias, condition),
-        touched, err);
+    stage(c, from, emptied, (DataFiles){0});
+    return rewrite_without(c, from, mixed, alias, condition, err);
 }
 
 typedef struct {

@@ -59,6 +59,16 @@ def test_merge_rewrites_only_the_files_that_hold_a_match(project):
     assert len(before & files(project, "silver.t")) == 1
 
 
+def test_a_large_file_with_a_busy_key_does_not_take_in_small_ones(project):
+    incremental(project, 'SELECT id, md5(id::TEXT) AS v FROM ${newRows("events")}', uniqueKey=["id"])
+    for name, ids in [("a", range(20_000)), ("b", [-1, -2, -3]), ("c", [0, -1])]:
+        events(project, name, id=list(ids))
+        project.run()
+    sizes = [part.count_rows() for part in project.delta("silver.t").to_pyarrow_dataset().get_fragments()]
+    assert sorted(sizes) == [2, 2, 19_999]
+    assert project.rows("silver.t", "id") == [(n,) for n in range(-3, 20_000)]
+
+
 @pytest.mark.parametrize("first", [True, False])
 def test_two_new_rows_with_one_key_are_an_error(project, first):
     incremental(project, 'SELECT id FROM ${newRows("events")}', uniqueKey=["id"])
