@@ -84,13 +84,17 @@ def test_a_refusal_stops_the_stream_and_names_the_cause(tmp_path, kafka, pems):
         ("broker", {"ssl.ca.location": pems["stranger"]}, "certificate is not trusted"),
         ("broker", {"ssl.ca.location": None}, "certificate is not trusted"),
         ("misnamed", {}, "certificate is not trusted"),
+        ("broker", {}, "asks for a client certificate"),
     ]
     with contextlib.ExitStack() as stack:
         started = []
         for number, (own, changes, cause) in enumerate(cases):
             project = Project(tmp_path / str(number))
             project.write("tarn.yaml", {})
-            secure_source(project, stack.enter_context(Front(kafka, LOGIN, pems[own])), pems, changes)
+            clients = pems["authority"] if "client" in cause else None
+            secure_source(
+                project, stack.enter_context(Front(kafka, LOGIN, pems[own], clients)), pems, changes
+            )
             tarn = stack.enter_context(Running(project, env={"KAFKA_PASSWORD": "wrong-password"}))
             started.append((project, tarn, cause))
         for project, tarn, cause in started:
