@@ -137,24 +137,39 @@ bool upkeep_vacuum(Arena *a, Lake *lake, TableName name, int64_t retain_ms, bool
     return clean(a, lake, name, table, keep, out, err);
 }
 
-static bool trim_if_due(Arena *a, Lake *lake, TableName name, Err *err) {
+bool upkeep_trim_is_due(int64_t since, int64_t version) {
+    int64_t last_due = version - version % VERSIONS_BETWEEN_TRIMS;
+    return last_due > MAX(since, VERSIONS_KEPT);
+}
+
+bool upkeep_trim(Lake *lake, TableName name, Err *err) {
+    const Snapshot *table;
+    TRY(lake_refresh(lake, name, &table, err));
+    Retention keep = {table->version - VERSIONS_KEPT,
+                      .before_ms = os_now() / 1000 - RUNNING_READER_MS, .lazily = true};
+    Vacuumed result;
+    Arena *a = arena_new();
+    bool ok = clean(a, lake, name, table, keep, &result, err);
+    arena_free(a);
+    return ok;
+}
+
+static bool trim_if_due(Lake *lake, TableName name, Err *err) {
     LakeEntry entry;
     TRY(lake_get(lake, name, &entry, err));
     int64_t version = entry.table->version;
-    if (version <= VERSIONS_KEPT || version % VERSIONS_BETWEEN_TRIMS) return true;
-    Retention keep = {version - VERSIONS_KEPT, .before_ms = os_now() / 1000 - RUNNING_READER_MS,
-                      .lazily = true};
-    Vacuumed result;
-    return clean(a, lake, name, entry.table, keep, &result, err);
+    return !upkeep_trim_is_due(version - 1, version) || upkeep_trim(lake, name, err);
 }
 
 static bool look_after(Arena *a, Lake *lake, const Action *action, const char *run, Err *err) {
     LakeEntry entry, mirror;
-    TRY(lake_get(lake, action->name, &entry, err) && trim_if_due(a, lake, action->name, err));
+    bool trims = !action->source || !action->source->is_stream;
+    TRY(lake_get(lake, action->name, &entry, err));
+    TRY(!trims || trim_if_due(lake, action->name, err));
     if (json_object_get(entry.table->state.record, "quarantine")) {
         TRY(lake_get(lake, quarantine_name(a, action->name), &mirror, err));
         if (mirror.table->committed_ms >= entry.table->committed_ms)
-            TRY(trim_if_due(a, lake, mirror.name, err));
+            TRY(trim_if_due(lake, mirror.name, err));
     }
     /* Merging would break the order that each file of such a model is promised to have. */
     bool ordered = action->query.text && sql_is_ordered(a, action->engine, action->query);
@@ -162,7 +177,7 @@ static bool look_after(Arena *a, Lake *lake, const Action *action, const char *r
     Compacted result;
     TRY(compact_table(lake, action->name, &(Compaction){action->max_records_per_file, true, run},
                       &result, err));
-    return !result.files_before || trim_if_due(a, lake, action->name, err);
+    return !result.files_before || !trims || trim_if_due(lake, action->name, err);
 }
 
 bool upkeep_after_commit(Lake *lake, const Action *action, const char *run, Err *err) {

@@ -22,3 +22,6 @@ MUST_USE bool upkeep_vacuum(Arena *a, Lake *lake, TableName name, int64_t retain
 /* Call after each commit that adds rows to the action's table, and after its mirror. Now and then
  * it compacts the table, which moves the lake's pin, or trims its log. A failure harms nothing. */
 MUST_USE bool upkeep_after_commit(Lake *lake, const Action *action, const char *run, Err *err);
+/* A stream's table is not trimmed by that, but by its owner, with these. */
+bool upkeep_trim_is_due(int64_t since, int64_t version);
+bool upkeep_trim(Lake *lake, TableName name, Err *err);

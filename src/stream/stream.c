@@ -9,10 +9,12 @@
 #include "pipeline/builders.h"
 #include "pipeline/quarantine.h"
 #include "pipeline/source.h"
+#include "pipeline/upkeep.h"
 #include "stream/batch.h"
 #include "stream/followers.h"
 #include "stream/open.h"
 #include "stream/retain.h"
+#include "stream/trimmer.h"
 
 #include <stdio.h>
 
@@ -32,7 +34,7 @@ typedef struct {
     Arena *batch_arena; /* NULL unless a batch has been taken and not released */
     StreamBatch batch;
     char last_id[ID_DIGITS + 1];
-    int64_t last_time, last_version;
+    int64_t last_time, last_version, trimmed_version;
 } Stream;
 
 typedef struct {
@@ -41,6 +43,7 @@ typedef struct {
     LIST(Stream *) streams;
     Stream **by_action;
     Followers *followers;
+    Trimmer *trimmer;
     bool stopping, signalled;
     bool failed;
     Err failure; /* the first */
@@ -259,6 +262,12 @@ static void release_batch(Loop *l, Stream *s, Arena *a) {
     forget_batch(s);
 }
 
+static void trim_if_due(Loop *l, Stream *s) {
+    if (upkeep_trim_is_due(s->trimmed_version, s->last_version) &&
+        trimmer_start(l->trimmer, s->action->name))
+        s->trimmed_version = s->last_version;
+}
+
 static Job choose_expiry(const Loop *l, const Stream *s) {
     bool is_time = os_seconds() >= MAX(s->expiry_due, s->expiry_backoff.until);
     return s->action->source->retain_ms && is_time && !l->stopping ? JOB_EXPIRE : JOB_NONE;
@@ -275,6 +284,7 @@ static bool run_round(Loop *l, Arena *a, bool *busy, Err *err) {
     bool expires = false;
     EACH (s, l->streams) {
         release_batch(l, *s, a);
+        trim_if_due(l, *s);
         expires |= ((*s)->job = choose_expiry(l, *s)) != JOB_NONE;
     }
     return !expires || (catch_up(l, false, err) && run_jobs(l, a, busy, err));
@@ -326,7 +336,7 @@ static bool open_stream(Arena *a, Loop *l, const Action *action, Err *err) {
     TRY(lake_get_latest(l->lake, action->name, &entry, err));
     const char *last_id = batch_last_id(entry.table);
     *s = (Stream){action, .last_time = batch_last_time(entry.table),
-                  .last_version = entry.table->version};
+                  .last_version = entry.table->version, .trimmed_version = entry.table->version};
     snprintf(s->last_id, sizeof s->last_id, "%s", last_id ? last_id : "");
     ConnectorSetup setup = {l->lake, action, batch_last_position(entry.table),
                             l->options->until_closed, l->options->skip_expired};
@@ -363,6 +373,7 @@ bool streams_run(Arena *a, Lake *lake, const StreamOptions *options, Err *err) {
                                  options->observer.context};
     TRY(streams_check(options->streams, err) &&
         followers_open(a, lake, following, &l->followers, err));
+    TRY(trimmer_open(a, lake, &l->trimmer, err));
     EACH (action, options->streams) TRY(open_stream(a, l, *action, err));
     /* After the connectors, which receive while DuckDB starts. A signal by now is for the loop. */
     TRY((start_duckdb(lake_db(lake), err) && level_quarantines(l, err)) || cancel_requested());

@@ -1,12 +1,13 @@
 """What follows a stream: models, blocked batches, expiry, watched files and the example."""
 
 import collections
+import json
 import re
 import subprocess
 import sys
 import time
 
-from support import ROOT
+from support import ROOT, lakes
 from support.streams import Running, feed, source, wait_for
 
 TOTAL = """
@@ -147,6 +148,22 @@ def test_no_total_is_rebuilt_from_tables_that_lack_expired_rows(project):
     # What keeps every row can still be built upon.
     assert project.run("--full-refresh", "--actions", "safe") == {"silver.safe": "built"}
     assert project.rows("silver.safe") == [(1, 3)]
+
+
+def test_a_stream_trims_its_log(project):
+    source(project)
+    feed(project, "a\n")
+    for version in range(1, 1199):
+        lakes.commit(project, version, {"commitInfo": {"operation": "NOTHING"}})
+        if version == 150:
+            project.delta("bronze.events").create_checkpoint()
+    # To save 1,199 batches, the last of these commits takes them all for tarn's own.
+    [state] = lakes.log_folder(project).glob("_tarn/state-*")
+    state.with_name("state-7.json").write_text(json.dumps(json.loads(state.read_text()) | {"version": 1199}))
+    lakes.commit(project, 1199, {"txn": {"appId": "tarn", "version": 7}})
+    feed(project, "b\n")
+    assert lakes.versions(project) == list(range(150, 1201))
+    assert project.rows("bronze.events", "line") == [("a",), ("b",)]
 
 
 def test_watched_files_are_loaded_once_each_beside_another_stream(project):
