@@ -1,6 +1,7 @@
 #include "web/server.h"
 
 #include "base/err_json.h"
+#include "base/os.h"
 #include "schedule/scheduler.h"
 #include "web/server_guard.h"
 
@@ -170,11 +171,12 @@ static enum MHD_Result on_request(void *options, struct MHD_Connection *connecti
     return send_response(x);
 }
 
-static void on_completed(void *unused, struct MHD_Connection *connection, void **exchange,
+static void on_completed(void *options, struct MHD_Connection *connection, void **exchange,
                          enum MHD_RequestTerminationCode how) {
-    (void)unused, (void)connection, (void)how;
+    (void)connection, (void)how;
     if (*exchange) arena_free(((Exchange *)*exchange)->request.arena);
     *exchange = NULL;
+    if (db_renew(((const ServerOptions *)options)->db)) os_return_free_memory();
 }
 
 /* A path is decoded part by part, so that %2F in a name does not split it. */
@@ -222,11 +224,12 @@ bool server_start(Arena *a, const ServerOptions *options, const char **url, Err 
     bool is_v6 = address.any.sa_family == AF_INET6;
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
                      (is_v6 ? MHD_USE_IPv6 : 0);
+    void *kept = arena_copy(a, options, sizeof *options);
     struct MHD_Daemon *daemon = MHD_start_daemon(
-        flags, 0, NULL, NULL, on_request, arena_copy(a, options, sizeof *options),
-        MHD_OPTION_SOCK_ADDR, &address.any, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED,
-        on_completed, NULL, MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL, MHD_OPTION_END);
+        flags, 0, NULL, NULL, on_request, kept, MHD_OPTION_SOCK_ADDR, &address.any,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+        (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED, on_completed, kept,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL, MHD_OPTION_END);
     if (!daemon) {
         err_set(err, ERR_USAGE, "could not listen on port %d of %s: %s", options->port,
                 options->address, strerror(errno));
