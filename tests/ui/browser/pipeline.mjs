@@ -42,6 +42,15 @@ pageTest(
   { timezoneId: "UTC" },
 );
 
+pageTest("a server that stands by says so", "workflows", async (page) => {
+  await page.route("**/api/status", async (route) => {
+    const json = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...json, standby: true } });
+  });
+  await see(heading(page), "Standing by");
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+});
+
 pageTest("a run is followed live, and can be cancelled", "pipeline", async (page) => {
   writeFileSync(
     `${PROJECT}/definitions/brief.sqlx`,

@@ -5,6 +5,7 @@ export interface ServerStatus {
   project: string;
   env: string | null;
   paused: boolean;
+  standby: boolean;
   problems: Record<string, string>;
   error: Problem | null;
   streams: { name: string; status: string; restarts: number; since: string; message: string | null }[];

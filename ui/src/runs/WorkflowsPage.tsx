@@ -116,9 +116,10 @@ function WorkflowCard({ workflow }: { workflow: Workflow }): VNode {
 export function WorkflowsPage({ status }: { status?: ServerStatus }): VNode {
   const loaded = useApi<{ workflows: Workflow[] }>("workflows", { every: POLL_MS });
   const workflows = loaded.data?.workflows;
+  const idleness = status?.standby ? "standing by" : status?.paused && "paused";
   return (
     <>
-      <PageHeader title="Workflows" badge={status?.paused && <Status status="paused" />} />
+      <PageHeader title="Workflows" badge={idleness && <Status status={idleness} />} />
       <Problems problems={status?.problems} />
       {!!status?.streams.length && <Listing items={status.streams} columns={STREAM_COLUMNS} />}
       {workflows?.map((workflow) => <WorkflowCard key={workflow.name} workflow={workflow} />) ?? (
