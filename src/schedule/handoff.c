@@ -4,14 +4,13 @@
 
 #include <stdlib.h>
 
-enum { PATIENCE_MS = 10000, MOST_LISTED = 100 };
+enum { MOST_LISTED = 100 };
 
 bool handoff_pull(Arena *a, const Handoff *h, Err *err) {
     bool ok = true;
     EACH (t, h->workflow->triggers) {
         if (t->kind != TRIGGER_PUBSUB) continue;
-        Listener l = {t, h->project, &h->shelf, .patience_ms = PATIENCE_MS,
-                      .memory = json_keep(a, json_object())};
+        Listener l = {t, h->project, &h->shelf, .memory = json_keep(a, json_object())};
         Err problem;
         if (!pubsub_pull(&l, a, &problem)) *err = problem, ok = false;
     }

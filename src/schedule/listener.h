@@ -16,7 +16,6 @@ struct Listener {
     /* Called on the listener's thread after each round; `problem` is NULL if that went well. */
     void (*report)(void *context, const Trigger *trigger, bool added, const Err *problem);
     void *context;
-    int64_t patience_ms; /* how long a pull waits for a message; 0 is as long as the service does */
 
     /* The listener's own. */
     atomic_bool stop;

@@ -12,9 +12,10 @@ static size_t on_body(char *data, size_t size, size_t count, void *context) {
     return size * count;
 }
 
-static int on_progress(void *stop, curl_off_t w, curl_off_t x, curl_off_t y, curl_off_t z) {
+static int on_progress(void *context, curl_off_t w, curl_off_t x, curl_off_t y, curl_off_t z) {
     (void)w, (void)x, (void)y, (void)z;
-    return *(const atomic_bool *)stop;
+    const Post *post = context;
+    return *post->stop || (post->heeds_signals && cancel_requested());
 }
 
 static CURL *prepare(Arena *a, const Post *post, Buf *body) {
@@ -28,7 +29,7 @@ static CURL *prepare(Arena *a, const Post *post, Buf *body) {
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, post->stop);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, post);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     return curl;
 }
@@ -40,6 +41,7 @@ bool post_json(Arena *a, const Post *post, Reply *out, Err *err) {
     long sent = 0;
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
     *out = (Reply){0, code == CURLE_OPERATION_TIMEDOUT && sent, buf_bytes(&body)};
+    if (code == CURLE_ABORTED_BY_CALLBACK) TRY(cancel_check(err));
     if (code != CURLE_OK)
         return fail(err, ERR_IO, "could not reach %s: %s", post->what, curl_easy_strerror(code));
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &out->status);

@@ -11,6 +11,7 @@ typedef struct {
     const json_t *body;
     int64_t timeout_ms;
     const atomic_bool *stop; /* gives up within a second of this being set */
+    bool heeds_signals;      /* and of the process being asked to stop */
 } Post;
 
 typedef struct {

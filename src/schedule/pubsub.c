@@ -7,6 +7,8 @@
 
 enum {
     MOST_MESSAGES = 16,
+    /* Longer than the service waits. A pull that is given up can still be handed the next message,
+     * which nobody then sees until its deadline has passed. */
     PULL_MS = 100000,
     COMMAND_MS = 30000,
     EMPTY_PAUSE_MS = 250,
@@ -44,8 +46,7 @@ static bool call(Listener *l, Arena *a, const char *method, json_t *body, Reply 
     const char *url = str_fmt(a, "%s%s/v1/%s:%s", emulated ? "http://" : "https://",
                               emulated ? emulator : "pubsub.googleapis.com",
                               percent_encode(a, l->trigger->value, "/:"), method);
-    int64_t wait = l->patience_ms ? l->patience_ms : PULL_MS;
-    Post post = {url, "Pub/Sub", json_get_text(l->memory, "token"), body, wait, &l->stop};
+    Post post = {url, "Pub/Sub", json_get_text(l->memory, "token"), body, PULL_MS, &l->stop, true};
     if (post_json(a, &post, reply, err)) return true;
     if (reply->status == 401) json_object_del(l->memory, "until");
     json_t *said = json_keep(a, json_loadb(reply->body.data, reply->body.len, 0, NULL));

@@ -4,6 +4,8 @@ import ast
 import base64
 import json
 import os
+import signal
+import socket
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -88,6 +90,16 @@ def test_a_pulled_message_is_listed_until_each_workflow_has_its_run(recording):
         messages |= {"1": b"again", "2": b"\xff", "3": b"three"}
         assert [event["id"] for event in pull("other", status=1)] == ["3"]
         assert list(messages) == ["2"]
+
+
+def test_a_pull_that_waits_ends_at_a_signal(recording):
+    recording.write("workflows/load.yaml", {"on": [{"pubsub": SUBSCRIPTION}]})
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        env = {"PUBSUB_EMULATOR_HOST": f"127.0.0.1:{silent.getsockname()[1]}"}
+        with recording.start("pull", "load", env=env) as pull, silent.accept()[0]:
+            pull.send_signal(signal.SIGINT)
+            assert pull.wait(60) == 130
 
 
 @pytest.fixture(scope="module")
