@@ -1,6 +1,7 @@
 """The taxi example, against what pyarrow computes from the raw files."""
 
 import shutil
+from collections import Counter
 from decimal import Decimal
 
 import polars as pl
@@ -15,11 +16,10 @@ needs_tlc = pytest.mark.skipif(not TLC.exists(), reason="the real taxi files are
 
 def raw_trips(folder):
     for path in folder.glob("*.parquet"):
-        for row in pq.read_table(path).to_pylist():
-            yield (
-                path.name,
-                {name.lower().removeprefix("lpep_").removeprefix("tpep_"): v for name, v in row.items()},
-            )
+        table = pq.read_table(path)
+        names = [name.lower().removeprefix("lpep_").removeprefix("tpep_") for name in table.column_names]
+        for row in table.rename_columns(names).to_pylist():
+            yield path.name, row
 
 
 def is_good(file, trip):
@@ -34,13 +34,15 @@ def is_good(file, trip):
 
 
 def cents(values):
-    return sum(round(Decimal(str(value)) * 100) for value in values if value is not None)
+    return sum(round(Decimal(str(value)) * 100) * times for value, times in Counter(values).items() if value)
 
 
 def assert_layers_match_raw_files(project):
     trips = list(raw_trips(project.folder / "data/raw"))
     good = [trip for file, trip in trips if is_good(file, trip)]
     assert 0 < len(good) < len(trips)
+    numbers = {name for _, trip in trips for name, value in trip.items() if isinstance(value, int | float)}
+    totals = {column: cents(trip.get(column) for _, trip in trips) for column in numbers}
     readers = (
         lambda name: project.delta(name).to_pyarrow_table(),
         lambda name: pl.read_delta(str(project.path(name))).to_arrow(),
@@ -50,10 +52,7 @@ def assert_layers_match_raw_files(project):
             read, ("bronze.trips", "silver.trips", "silver.trips_quarantine", "gold.daily")
         )
         assert (len(bronze), len(silver), len(held)) == (len(trips), len(good), len(trips) - len(good))
-        for column in {
-            name for _, trip in trips for name, value in trip.items() if isinstance(value, int | float)
-        }:
-            assert cents(bronze[column].to_pylist()) == cents(trip.get(column) for _, trip in trips), column
+        assert {column: cents(bronze[column].to_pylist()) for column in numbers} == totals
         revenue = cents(trip["total_amount"] for trip in good)
         assert cents(silver["total_amount"].to_pylist()) == cents(gold["revenue"].to_pylist()) == revenue
         assert sum(gold["trips"].to_pylist()) == len(good)
