@@ -64,7 +64,8 @@ static bool show_table(Arena *a, Conn *conn, const Shape *shape, bool is_plan, E
 }
 
 static bool run_statement(Console *c, Arena *a, const Statement *s, Err *err) {
-    bool is_plan = token_is(sql_lex(a, DIALECT_DUCKDB, s->sql), 0, "explain");
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, s->sql);
+    bool is_plan = token_is(tokens, 0, "explain");
     if (s->kind == STATEMENT_DELETE || s->kind == STATEMENT_CHANGE) {
         err_set(err, ERR_USAGE, "a query cannot change table \"%s\"", name_text(a, s->target));
         err_hint(
@@ -75,8 +76,10 @@ static bool run_statement(Console *c, Arena *a, const Statement *s, Err *err) {
     Conn *conn;
     Shape shape;
     TRY(duckdb_session_prepare(c->session, s->sql, &conn, err));
-    if (s->kind != STATEMENT_QUERY && !is_plan) return conn_execute(conn, s->sql, err);
-    TRY(conn_describe(conn, a, s->sql, &shape, err));
+    if (s->kind == STATEMENT_QUERY || is_plan)
+        TRY(conn_describe(conn, a, s->sql, &shape, err));
+    else if (!token_is(tokens, 0, "pragma") || !conn_describe(conn, a, s->sql, &shape, err))
+        return conn_execute(conn, s->sql, err); /* only some pragmas are queries */
     if (!c->output.target) return show_table(a, conn, &shape, is_plan, err);
     Exported written;
     TRY(export_shape(a, conn, &shape, &c->output, &written, err));
@@ -86,11 +89,20 @@ static bool run_statement(Console *c, Arena *a, const Statement *s, Err *err) {
     return true;
 }
 
+/* DuckDB's own lists only the schema `main`, in which a lake has nothing. */
+static Sql with_all_schemas(Arena *a, Sql sql) {
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, sql);
+    if (tokens.len != 2 || !token_is(tokens, 0, "show") || !token_is(tokens, 1, "tables"))
+        return sql;
+    return sql_trusted("SELECT schema || '.' || name AS name FROM (SHOW ALL TABLES) ORDER BY 1");
+}
+
 /* The arena must last as long as the session, which borrows what is bound in it. */
 static bool run_script(Console *c, Arena *a, const char *script, Err *err) {
     Statements statements = statements_parse(a, DIALECT_DUCKDB, (SqlList){&(Sql){script}, 1});
     Reads reads = {a, c->lake};
     EACH (s, statements) {
+        if (c->lake) s->sql = with_all_schemas(a, s->sql);
         TRY(!c->lake || reads_bind(&reads, c->session, s->sql, err));
         if (!run_statement(c, a, s, err)) return c->lake && reads_explain(&reads, err);
     }

@@ -6,7 +6,7 @@
 static const char *const BEFORE_TABLE[] = {
     "from",        "join",         "using",  "table",     "describe", "desc",
     "show",        "into",         "update", "summarize", "pivot",    "unpivot",
-    "pivot_wider", "pivot_longer", "copy",   "lateral",   NULL};
+    "pivot_wider", "pivot_longer", "copy",   "lateral",   "pragma",   NULL};
 static const char *const AFTER_TABLES[] = {"select", "where",  "group",   "having", "order",
                                            "limit",  "window", "qualify", "values", "set",
                                            "with",   ";",      NULL};
@@ -39,7 +39,14 @@ static const char *const VOLATILE_CALLS[] = {"now",
                                              "nextval",
                                              "getenv",
                                              NULL};
-static const char *const FILE_CALLS[] = {"glob", "sniff_csv", "query", "query_table", NULL};
+static const char *const FILE_CALLS[] = {
+    "glob", "sniff_csv", "query", "query_table", "json_execute_serialized_sql", NULL};
+/* Their first argument is a table, or its name as text. */
+static const char *const TABLE_CALLS[] = {"query_table", "histogram",         "histogram_values",
+                                          "table_info",  "pragma_table_info", NULL};
+static const char *const CATALOG_NAMES[] = {"information_schema", "pg_catalog",    "duckdb_schemas",
+                                            "duckdb_tables",      "duckdb_views",  "duckdb_columns",
+                                            "sqlite_master",      "sqlite_schema", NULL};
 static const char *const FILE_ENDINGS[] = {"csv", "tsv", "json", "jsonl",  "ndjson", "parquet",
                                            "gz",  "zst", "db",   "duckdb", NULL};
 
@@ -87,18 +94,48 @@ static bool has_file_ending(Arena *a, const char *text) {
     return false;
 }
 
+static void add_table(Arena *a, Mentions *m, TableName name) {
+    EACH (known, m->tables)
+        if (name_eq(*known, name)) return;
+    PUSH(a, &m->tables, name);
+}
+
 static void look_at_table(Arena *a, Tokens tokens, size_t i, Mentions *m) {
     const Token *first = &tokens.items[i];
     if ((first->kind == TOKEN_STRING || first->kind == TOKEN_QUOTED_NAME) &&
         has_file_ending(a, first->text))
         reads_file(a, m, str_fmt(a, "'%s'", first->text));
-    if (!token_is_name(tokens, i) || !token_is(tokens, i + 1, ".") || !token_is_name(tokens, i + 2))
-        return;
+    if (!token_is_name(tokens, i)) return;
+    m->reads_catalog |= is_among(first->text, CATALOG_NAMES);
+    if (!token_is(tokens, i + 1, ".") || !token_is_name(tokens, i + 2)) return;
     TableName name = {first->text, tokens.items[i + 2].text};
-    if (is_among(name.name, FILE_ENDINGS)) reads_file(a, m, name_text(a, name));
-    EACH (known, m->tables)
-        if (name_eq(*known, name)) return;
-    PUSH(a, &m->tables, name);
+    bool has_third = token_is(tokens, i + 3, ".") && token_is_name(tokens, i + 4);
+    if (is_among(name.name, FILE_ENDINGS) ||
+        (has_third && is_among(tokens.items[i + 4].text, FILE_ENDINGS)))
+        reads_file(a, m, name_text(a, name));
+    add_table(a, m, name);
+}
+
+/* The call of a table function at `i`. A macro may read any file that it is given. */
+static void look_at_arguments(Arena *a, Tokens tokens, size_t i, Mentions *m) {
+    bool takes_table = is_among(tokens.items[i].text, TABLE_CALLS);
+    int depth = tokens.items[i].depth + 1;
+    for (size_t at = i + 2; at < tokens.len && tokens.items[at].depth >= depth; at++) {
+        const Token *argument = &tokens.items[at];
+        bool is_text = argument->kind == TOKEN_STRING;
+        if (is_text ? argument->depth == depth : takes_table && at == i + 2)
+            look_at_table(a, tokens, at, m);
+        if (!takes_table || !is_text) continue;
+        Tokens name = sql_lex(a, DIALECT_DUCKDB, sql_trusted(argument->text));
+        if (name.len) look_at_table(a, name, 0, m);
+    }
+}
+
+/* SHOW TABLES, SHOW ALL TABLES, and SHOW or DESCRIBE by itself. */
+static bool shows_tables(Tokens tokens, size_t i) {
+    return (token_is(tokens, i, "show") || token_is(tokens, i, "describe")) &&
+           (tokens.len == 1 || token_is(tokens, i + 1, "tables") ||
+            (token_is(tokens, i + 1, "all") && token_is(tokens, i + 2, "tables")));
 }
 
 Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql) {
@@ -110,6 +147,9 @@ Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql) {
         int depth = tokens.items[i].depth;
         if (token_is_name(tokens, i)) look_at_word(a, tokens, i, &m);
         if (table_next) look_at_table(a, tokens, i, &m);
+        if (table_next && token_is_name(tokens, i) && token_is(tokens, i + 1, "("))
+            look_at_arguments(a, tokens, i, &m);
+        m.reads_catalog |= shows_tables(tokens, i);
         if (token_is(tokens, i, "(") || token_is(tokens, i, "[") || token_is(tokens, i, "{")) {
             in_from[depth + 1] = table_next;
         } else if (token_among(tokens, i, BEFORE_TABLE)) {
@@ -120,6 +160,7 @@ Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql) {
             table_next = in_from[depth] && token_is(tokens, i, ",");
         }
     }
+    if (m.reads_catalog) m.unversioned = "it reads the list of tables";
     return m;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
      */
     const char *unversioned;
     bool reads_files;
+    bool reads_catalog; /* as information_schema and SHOW TABLES do */
 } Mentions;
 
 Mentions sql_mentions(Arena *a, Dialect dialect, Sql sql);

@@ -1,6 +1,7 @@
 #include "pipeline/reads.h"
 
 #include "base/hash.h"
+#include "base/os.h"
 #include "pipeline/history_tables.h"
 #include "pipeline/mentions.h"
 
@@ -33,6 +34,7 @@ bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err) {
     Mentions mentions = sql_mentions(r->arena, dialect, sql);
     if (mentions.unversioned) into->unversioned = mentions.unversioned;
     into->reads_files |= mentions.reads_files;
+    into->reads_catalog |= mentions.reads_catalog;
     EACH (name, mentions.tables) {
         if (r->self.schema && name_eq(*name, r->self)) continue;
         Read *read;
@@ -41,6 +43,7 @@ bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err) {
             return fail(err, ERR_INPUT, "view \"%s\" reads itself", name_text(r->arena, *name));
         PUSH(r->arena, &into->reads, read);
         into->reads_files |= read->reads_files;
+        into->reads_catalog |= read->reads_catalog;
         if (read->expired) into->expired = read->expired;
         if (read->unversioned && !into->unversioned)
             into->unversioned = str_fmt(r->arena, "it reads view %s, and %s",
@@ -128,9 +131,27 @@ static bool bind_all(Reads *r, Session *s, ReadList reads, Err *err) {
     return true;
 }
 
+/* Every table and view of the environment that can be read. */
+static bool bind_catalog(const Reads *r, Session *session, Err *err) {
+    Reads all = {r->arena, r->lake, r->self};
+    TableNames names;
+    TRY(lake_list_own(r->lake, r->arena, &names, err));
+    EACH (name, names) {
+        TableName plain;
+        Read *read;
+        lake_plain_name(r->lake, r->arena, *name, &plain);
+        if (r->self.schema && (name_eq(*name, r->self) || name_eq(plain, r->self))) continue;
+        if (!reads_table(&all, plain, &read, err) ||
+            !bind_all(&all, session, (ReadList){&read, 1}, err))
+            TRY(cancel_check(err));
+    }
+    return true;
+}
+
 bool reads_bind(Reads *r, Session *session, Sql sql, Err *err) {
     Read statement = {0};
     return reads_sql(r, session->ops->dialect, sql, &statement, err) &&
+           (!statement.reads_catalog || bind_catalog(r, session, err)) &&
            bind_all(r, session, statement.reads, err);
 }
 
@@ -140,11 +161,21 @@ bool reads_explain(const Reads *r, Err *err) {
     if (err->kind != ERR_ENGINE || !str_starts(err->msg, opening) || !end) return false;
     const char *name = err->msg + strlen(opening);
     name = str_replace(r->arena, str_slice(r->arena, name, (size_t)(end - name)), "\"", "");
-    EACH (read, r->all)
+    bool is_mentioned = r->self.schema && str_eq_nocase(name, name_text(r->arena, r->self));
+    EACH (read, r->all) {
+        const char *written = name_text(r->arena, (*read)->written);
         if (!lake_entry_exists(&(*read)->entry) && str_eq((*read)->written.name, name))
-            name = name_text(r->arena, (*read)->written);
+            name = written;
+        is_mentioned |= str_eq_nocase(written, name);
+    }
     int64_t line = err->line;
-    lake_fail_missing(r->lake, name, err);
+    LakeEntry entry;
+    if (!is_mentioned && strchr(name, '.') && lake_find(r->lake, name, &entry, err)) {
+        err_set(err, ERR_INPUT, "table \"%s\" is named only inside text", name);
+        err_hint(err, "Write its name in the SQL itself, as in FROM %s.", name);
+    } else {
+        lake_fail_missing(r->lake, name, err);
+    }
     err->kind = ERR_INPUT;
     err->line = line;
     return false;

@@ -16,7 +16,7 @@ struct Read {
     ReadList reads;    /* of a view */
     const char *unversioned, *view_version;
     const char *expired; /* a stream, this or one upstream, whose expired rows this lacks */
-    bool reads_files, bound;
+    bool reads_files, reads_catalog, bound;
 };
 
 /* Start with `{arena, lake}`. */

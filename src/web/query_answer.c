@@ -51,6 +51,8 @@ static bool check_view(Arena *a, const Read *view, Err *err) {
     Sql sql = view->view.query;
     if (!is_history && sql_mentions(a, DIALECT_DUCKDB, sql).reads_files)
         err_set(err, ERR_INPUT, "view \"%s\" reads files, which SQL in the page cannot", name);
+    else if (view->reads_catalog)
+        err_set(err, ERR_INPUT, "view \"%s\" lists tables, which SQL in the page cannot", name);
     else if (stored_view_has_secret(view->entry.note))
         err_set(err, ERR_INPUT, "view \"%s\" uses a secret, which SQL in the page cannot", name);
     else

@@ -102,6 +102,25 @@ def test_query_cannot_appear_to_change_the_lake(project):
     assert 'mean "silver.t"' in project.tarn("query", "FROM t", status=1).stderr
 
 
+def test_query_sees_the_list_of_tables(project):
+    project.model("t", "SELECT 1 AS x")
+    project.model("v", 'SELECT x AS y FROM ${ref("t")}', type="view")
+    project.write("lake/silver/damaged/_delta_log/00000000000000000000.json", "{")
+    project.run()
+    assert project.query("SHOW TABLES") == [("silver.t",), ("silver.v",)]
+    columns = "SELECT table_name, column_name FROM information_schema.columns ORDER BY 1"
+    assert project.query(columns) == [("t", "x"), ("v", "y")]
+    assert project.query("PRAGMA table_info('silver.v')")[0][1:3] == ("y", "INTEGER")
+
+
+def test_query_finds_a_table_among_a_functions_arguments(project):
+    project.model("t", "SELECT 7 AS x")
+    project.run()
+    assert project.query("SELECT count FROM histogram(silver.t, x)") == [(1,)]
+    assert project.query("FROM query_table(['silver.t', '\"silver\".t'])") == [(7,), (7,)]
+    assert "only inside text" in project.tarn("query", "FROM query('FROM silver.t')", status=1).stderr
+
+
 def test_the_prompt_survives_an_error(project):
     reader, writer = pty.openpty()
     with project.start("query", stdin=writer) as process:
