@@ -1,6 +1,7 @@
 #include "base/os.h"
 #include "cli/command.h"
 #include "cli/term.h"
+#include "pipeline/fingerprint.h"
 #include "project/unit_test.h"
 
 static const Option OPTIONS[] = {
@@ -104,11 +105,11 @@ static json_t *result_json(const UnitTest *test, const RowDiff *diff, const Err 
                      "unexpected", rows_array(&diff->unexpected));
 }
 
-static bool run_test(Db *db, const UnitTest *test, json_t *results) {
+static bool run_test(const Project *p, Db *db, const UnitTest *test, json_t *results) {
     Arena *a = arena_new();
     RowDiff diff;
     Err why;
-    bool passed = unit_test_run(a, db, test, &diff, &why);
+    bool passed = unit_test_run(a, db, test, upstream_functions(a, p, test->subject), &diff, &why);
     if (passed)
         term_status(STYLE_GOOD, "Passed", "%s", test->name);
     else
@@ -137,7 +138,7 @@ static bool run(Args *args, Err *err) {
     json_t *results = json_keep(a, json_array());
     size_t failed = 0;
     EACH (test, tests) {
-        failed += !run_test(db, *test, results);
+        failed += !run_test(p, db, *test, results);
         TRY(cancel_check(err));
     }
     term_status(failed ? STYLE_BAD : STYLE_GOOD, "Finished", "%zu passed, %zu failed in %s",

@@ -83,7 +83,8 @@ static void show_failure(const StepReport *step) {
     const Err *error = step->error;
     bool cancelled = error->kind == ERR_CANCELLED;
     bool explained = error->kind == ERR_CHECK && step->checks.len;
-    bool held = explained && !step->rows_published && step->action->kind != ACTION_ASSERTION;
+    bool held = explained && !step->rows_published && step->action->kind != ACTION_ASSERTION &&
+                step->action->kind != ACTION_VIEW;
     term_status(STYLE_BAD, cancelled ? "Stopped" : "Failed", "%s%s", step->action->label,
                 held ? ": nothing was published" : "");
     run_view_findings(step);

@@ -24,7 +24,7 @@ MUST_USE bool model_rows(Change *c, SqlList pre_ops, Sql query, Shape *out, Err 
 MUST_USE bool model_columns(Change *c, const Shape *rows, Schema *out, Err *err);
 MUST_USE bool model_add_rows(Change *c, const Shape *rows, Sql query, Err *err);
 /* All three, for a Change that starts from nothing. */
-MUST_USE bool model_stage_whole(Change *c, Err *err);
+MUST_USE bool model_stage_whole(Change *c, Shape *rows, Err *err);
 /* Commits, with a mark that the post-operations and exports are still to do. `updated` picks an
  * incremental's form of them. */
 MUST_USE bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err *err);

@@ -34,8 +34,8 @@ Change *change_new(Step *step, const char *operation, bool replace) {
         c->table.relation =
             (Relation){store, c->table.relation.root, .partition_by = step->action->partition_by};
         c->quarantine.relation = (Relation){store, c->quarantine.relation.root};
-        static const char *const about_old_rows[] = {"sampled", "fingerprint", "feeds", "dropped",
-                                                     "pending"};
+        static const char *const about_old_rows[] = {"sampled", "fingerprint", "feeds",
+                                                     "dropped", "pending",     "accumulated"};
         for (size_t i = 0; i < COUNT(about_old_rows); i++)
             json_object_del(c->record, about_old_rows[i]);
     }
@@ -73,6 +73,24 @@ static bool write_plain(Change *c, Staged *staged, Sql select, DataFiles removed
     return true;
 }
 
+/* Partition columns are spelt as the schema spells them. */
+static bool settle_partitions(Arena *a, Relation *table, Err *err) {
+    StrList spelt = {0}, names = schema_names(a, table->schema);
+    EACH (column, table->partition_by) {
+        int at = schema_find(table->schema, *column);
+        if (at < 0) {
+            const char *nearest = strs_nearest(names, *column);
+            err_set(err, ERR_INPUT,
+                    "partitionBy names column \"%s\", which the table does not have", *column);
+            if (nearest) err_hint(err, "Did you mean \"%s\"?", nearest);
+            return false;
+        }
+        PUSH(a, &spelt, names.items[at]);
+    }
+    table->partition_by = spelt;
+    return true;
+}
+
 bool change_rewrite(Change *c, Staged *staged, Schema schema, StrList partition_by, SqlList columns,
                     Err *err) {
     Step *step = c->step;
@@ -80,6 +98,7 @@ bool change_rewrite(Change *c, Staged *staged, Schema schema, StrList partition_
     staged->relation.schema = schema_stored(step->arena, schema);
     staged->relation.partition_by = partition_by;
     if (!before.files.len) return true;
+    TRY(settle_partitions(c->step->arena, &staged->relation, err));
     TableName stored;
     TRY(step_bind(step, &before, false, &stored, err));
     SqlList named = {0};
@@ -173,11 +192,9 @@ static bool conform(Change *c, Staged *staged, const DriftPart *part, Schema to,
     return true;
 }
 
-/* Takes files into the quarantine, whose rows may have had other columns. */
-static bool absorb(Change *c, Relation incoming, Err *err) {
+bool change_take_quarantined(Change *c, Relation incoming, Err *err) {
     Arena *a = c->step->arena;
     Staged *held = &c->quarantine, fresh = {incoming};
-    EACH (file, incoming.files) PUSH(a, &held->written, *file);
     if (!held->relation.files.len) held->relation.schema = incoming.schema;
     if (!incoming.files.len) return true;
     if (!schema_eq(held->relation.schema, incoming.schema)) {
@@ -197,6 +214,11 @@ static bool absorb(Change *c, Relation incoming, Err *err) {
     return true;
 }
 
+static bool absorb(Change *c, Relation written, Err *err) {
+    EACH (file, written.files) PUSH(c->step->arena, &c->quarantine.written, *file);
+    return change_take_quarantined(c, written, err);
+}
+
 bool change_quarantine_rows(Change *c, const Shape *shape, Err *err) {
     Step *step = c->step;
     WriteJob job = {.select = shape->select, .kept = c->quarantine.relation};
@@ -207,25 +229,6 @@ bool change_quarantine_rows(Change *c, const Shape *shape, Err *err) {
     step->report->rows_quarantined += result.rows;
     job.kept.files = result.kept;
     return absorb(c, job.kept, err);
-}
-
-/* Partition columns are spelt as the schema spells them. */
-static bool settle_partitions(Change *c, Err *err) {
-    Relation *table = &c->table.relation;
-    StrList spelt = {0}, names = schema_names(c->step->arena, table->schema);
-    EACH (column, table->partition_by) {
-        int at = schema_find(table->schema, *column);
-        if (at < 0) {
-            const char *nearest = strs_nearest(names, *column);
-            err_set(err, ERR_INPUT,
-                    "partitionBy names column \"%s\", which the table does not have", *column);
-            if (nearest) err_hint(err, "Did you mean \"%s\"?", nearest);
-            return false;
-        }
-        PUSH(c->step->arena, &spelt, names.items[at]);
-    }
-    table->partition_by = spelt;
-    return true;
 }
 
 /* The shape's rows, with nulls for the table's columns that it lacks. */
@@ -250,11 +253,12 @@ static bool add_judged(Change *c, const Shape *shape, bool ordered, const char *
     Step *step = c->step;
     Arena *a = step->arena;
     c->table.relation.schema = schema_stored(a, c->table.relation.schema);
-    TRY(settle_partitions(c, err));
+    TRY(settle_partitions(a, &c->table.relation, err));
     Shape full = with_all_columns(c, shape);
     WriteJob job = {full.select, ordered, .kept = c->table.relation,
                     .diverted = c->quarantine.relation, .progress = &step->report->progress};
     TRY(judge_rules(step, &job.rules, err));
+    judge_excuse(step, json_get_texts(a, c->record, "dropped"), full.schema, job.rules);
     bool diverts = false;
     EACH (rule, job.rules) diverts |= rule->diverts;
     job.diverted.schema = (Schema){0};

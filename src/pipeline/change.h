@@ -38,6 +38,8 @@ MUST_USE bool change_add_rows(Change *c, const Shape *shape, bool ordered, const
 MUST_USE bool change_restate_rows(Change *c, const Shape *shape, Err *err);
 /* Adds rows that never reached the checks. `shape` ends with FAILED_CHECKS_COLUMN. */
 MUST_USE bool change_quarantine_rows(Change *c, const Shape *shape, Err *err);
+/* Takes files that this change has written into the quarantine, which may have other columns. */
+MUST_USE bool change_take_quarantined(Change *c, Relation incoming, Err *err);
 
 /* Removes the rows for which `condition` is true, rewriting only the files that hold both kinds.
  * In the condition the rows are called `alias`, which may be NULL. */

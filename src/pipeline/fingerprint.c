@@ -10,24 +10,22 @@ static void add_all(Arena *a, SqlList *to, SqlList from) {
         if (sql->text) PUSH(a, to, *sql);
 }
 
-static void add_functions(const Step *step, const Action *action, bool *seen, SqlList *out) {
+static void add_functions(Arena *a, const Action *action, bool *seen, SqlList *out) {
     EACH (item, action->deps) {
         const Action *dep = *item;
-        if (dep->kind != ACTION_OPERATION || dep->engine != step->action->engine ||
-            seen[dep->index])
+        if (dep->kind != ACTION_OPERATION || dep->engine != action->engine || seen[dep->index])
             continue;
         seen[dep->index] = true;
-        add_functions(step, dep, seen, out);
-        Statements statements = statements_parse(step->arena, dep->engine, dep->statements);
+        add_functions(a, dep, seen, out);
+        Statements statements = statements_parse(a, dep->engine, dep->statements);
         EACH (statement, statements)
-            if (statement->kind == STATEMENT_FUNCTION) PUSH(step->arena, out, statement->sql);
+            if (statement->kind == STATEMENT_FUNCTION) PUSH(a, out, statement->sql);
     }
 }
 
-SqlList upstream_functions(const Step *step) {
+SqlList upstream_functions(Arena *a, const Project *project, const Action *action) {
     SqlList functions = {0};
-    add_functions(step, step->action, NEW_ARRAY(step->arena, bool, step->project->actions.len),
-                  &functions);
+    add_functions(a, action, NEW_ARRAY(a, bool, project->actions.len), &functions);
     return functions;
 }
 
@@ -36,12 +34,18 @@ static json_t *hash_of(Arena *a, SqlList parts) {
 }
 
 /* Hand-written incrementals may render their two forms differently; both count. */
-static SqlList own_sql(const Step *step) {
+static SqlList own_sql(const Step *step, bool with_post_ops) {
     const Action *action = step->action;
     const Incremental *inc = &action->incremental;
     SqlList all = {0}, queries = {(Sql[]){action->query, inc->query}, 2};
-    const SqlList lists[] = {queries,      action->pre_ops, action->post_ops, action->statements,
-                             inc->pre_ops, inc->post_ops,   inc->predicates};
+    const SqlList none = {0};
+    const SqlList lists[] = {queries,
+                             action->pre_ops,
+                             with_post_ops ? action->post_ops : none,
+                             action->statements,
+                             inc->pre_ops,
+                             with_post_ops ? inc->post_ops : none,
+                             inc->predicates};
     for (size_t i = 0; i < COUNT(lists); i++) {
         add_all(step->arena, &all, lists[i]);
         PUSH(step->arena, &all, sql_trusted(""));
@@ -106,7 +110,8 @@ static bool add_operations(Step *step, json_t *inputs, Err *err) {
 
 bool fingerprint_take(Step *step, Fingerprint *out, Err *err) {
     Arena *a = step->arena;
-    SqlList sql = own_sql(step), functions = upstream_functions(step);
+    SqlList sql = own_sql(step, true),
+            functions = upstream_functions(a, step->project, step->action);
     Read all = {0};
     TRY(resolve_all(step, sql, &all, err) && resolve_all(step, functions, &all, err));
     TRY(resolve_all(step, judge_sql(step), &all, err));
@@ -115,6 +120,8 @@ bool fingerprint_take(Step *step, Fingerprint *out, Err *err) {
     out->parts = json_keep(a, json_pack("{so so so so so}", "sql", hash_of(a, sql), "settings",
                                         settings_hash(step), "checks", checks_hash(step),
                                         "functions", hash_of(a, functions), "inputs", inputs));
+    if (step->action->incremental.post_ops.len || step->action->post_ops.len)
+        json_object_set_new(out->parts, "rows_sql", hash_of(a, own_sql(step, false)));
     return add_operations(step, inputs, err);
 }
 

@@ -1,5 +1,6 @@
 /* fingerprint.h: what an action's result depends on, kept in parts so that a difference can be
- * explained: {sql, settings, checks, functions, inputs: {TABLE: VERSION}}. */
+ * explained: {sql, settings, checks, functions, inputs: {TABLE: VERSION}}. If there are
+ * post-operations, `rows_sql` is `sql` without them. */
 #pragma once
 
 #include "pipeline/step.h"
@@ -19,4 +20,4 @@ const char *fingerprint_difference(const Step *step, const Fingerprint *now);
 MUST_USE bool fingerprint_checks(Step *step, const char **out, Err *err);
 
 /* The CREATE MACRO statements of the operations that the action depends on, in their order. */
-SqlList upstream_functions(const Step *step);
+SqlList upstream_functions(Arena *a, const Project *project, const Action *action);

@@ -114,78 +114,132 @@ static bool refuse_repeated_key(Step *step, TableName incoming, Err *err) {
     return false;
 }
 
-/* The stored rows that the new ones replace, called DATAFORM_DEST. */
-static bool replaced_rows(Change *c, const Relation *added, const Partitions *touched, Sql *out,
-                          Err *err) {
-    Step *step = c->step;
-    Arena *a = step->arena;
-    const Incremental *inc = &step->action->incremental;
-    TableName incoming;
-    if (touched->columns.len) {
-        EACH (column, touched->columns)
-            if (schema_find(added->schema, column->name) < 0)
-                return fail(err, ERR_INPUT,
-                            "changedPartitions() needs the model to keep column \"%s\"",
-                            column->name);
-        *out = partitions_condition(step, touched);
-        int64_t strays;
-        TRY(step_bind(step, added, false, &incoming, err));
-        TRY(step_count(
-            step, step_sql(step, "SELECT count(*) FROM %N WHERE (%S) IS NOT TRUE", incoming, *out),
-            &strays, err));
-        return !strays ||
-               fail(err, ERR_INPUT, "the query puts %s outside the partitions that changed",
-                    str_plural(a, strays, "row"));
+/* What a query has just given. */
+typedef struct {
+    Relation kept, quarantined;
+} NewRows;
+
+static bool has_columns(const Relation *rows, const Relation *table, StrList columns) {
+    EACH (column, columns) {
+        int at = schema_find(rows->schema, *column), own = schema_find(table->schema, *column);
+        TRY(at >= 0 && own >= 0 &&
+            type_eq_stored(rows->schema.items[at].type, table->schema.items[own].type));
     }
-    if (inc->strategy == STRATEGY_INSERT_OVERWRITE) {
-        Partitions written = {0};
-        partitions_add(a, &written, added, added->files);
-        *out = step_sql(step, "(%S)", partitions_condition(step, &written));
-        EACH (predicate, inc->predicates) *out = step_sql(step, "%S AND (%S\n)", *out, *predicate);
-        return written.columns.len ||
-               fail(err, ERR_INPUT, "insert_overwrite needs a table with partitions");
-    }
-    SqlList matches = {0};
-    EACH (column, inc->unique_key)
-        PUSH(a, &matches,
-             step_sql(step, "DATAFORM_SOURCE.%I = DATAFORM_DEST.%I", *column, *column));
-    EACH (predicate, inc->predicates) PUSH(a, &matches, step_sql(step, "(%S\n)", *predicate));
-    TRY(step_bind(step, added, false, &incoming, err) && refuse_repeated_key(step, incoming, err));
-    *out = step_sql(step, "EXISTS (SELECT 1 FROM %N AS DATAFORM_SOURCE WHERE %S)", incoming,
-                    sql_join(a, matches, " AND "));
     return true;
 }
 
-static bool update(Change *c, const Feeds *feeds, Shape *rows, Schema columns, Err *err) {
+static Sql with_predicates(Step *step, Sql condition) {
+    EACH (predicate, step->action->incremental.predicates)
+        condition = step_sql(step, "(%S) AND (%S\n)", condition, *predicate);
+    return condition;
+}
+
+/* The quarantine may have been filled when the model had other columns. */
+static bool replace_quarantined(Change *c, StrList columns, Sql condition, Err *err) {
+    return !has_columns(&c->quarantine.relation, &c->table.relation, columns) ||
+           change_delete(c, &c->quarantine, "DATAFORM_DEST", condition, NULL, err);
+}
+
+static bool replace_changed(Change *c, const Partitions *touched, Err *err) {
+    Sql condition = partitions_condition(c->step, touched);
+    return replace_quarantined(c, schema_names(c->step->arena, touched->columns), condition, err) &&
+           change_delete(c, &c->table, NULL, condition, NULL, err);
+}
+
+static bool replace_partitions(Change *c, const NewRows *rows, Err *err) {
+    Step *step = c->step;
+    StrList columns = rows->kept.partition_by;
+    if (!columns.len) return fail(err, ERR_INPUT, "insert_overwrite needs a table with partitions");
+    Partitions written = {0};
+    partitions_add(step->arena, &written, &rows->kept, rows->kept.files);
+    if (rows->quarantined.files.len) {
+        TableName name;
+        Rows others;
+        TRY(step_bind(step, &rows->quarantined, false, &name, err));
+        TRY(step_rows(step, step_sql(step, "SELECT DISTINCT %C FROM %N", columns, name), &others,
+                      err));
+        EACH (tuple, others.rows) partitions_add_tuple(step->arena, &written, *tuple);
+    }
+    Sql condition = with_predicates(step, partitions_condition(step, &written));
+    return replace_quarantined(c, columns, condition, err) &&
+           change_delete(c, &c->table, "DATAFORM_DEST", condition, NULL, err);
+}
+
+static Sql has_match(Step *step, TableName incoming, Sql condition) {
+    return step_sql(step, "EXISTS (SELECT 1 FROM %N AS DATAFORM_SOURCE WHERE %S)", incoming,
+                    condition);
+}
+
+/* A new row that is quarantined leaves the last good one of its key in the table. */
+static bool replace_keys(Change *c, const NewRows *rows, Err *err) {
+    Step *step = c->step;
+    StrList key = step->action->incremental.unique_key;
+    SqlList equal = {0};
+    EACH (column, key)
+        PUSH(step->arena, &equal,
+             step_sql(step, "DATAFORM_SOURCE.%I = DATAFORM_DEST.%I", *column, *column));
+    Sql same_key = sql_join(step->arena, equal, " AND ");
+    TableName kept, quarantined;
+    TRY(step_bind(step, &rows->kept, false, &kept, err) && refuse_repeated_key(step, kept, err));
+    TRY(replace_quarantined(c, key, has_match(step, kept, same_key), err));
+    TRY(!rows->quarantined.files.len ||
+        (step_bind(step, &rows->quarantined, false, &quarantined, err) &&
+         replace_quarantined(c, key, has_match(step, quarantined, same_key), err)));
+    return change_delete(c, &c->table, "DATAFORM_DEST",
+                         has_match(step, kept, with_predicates(step, same_key)), NULL, err);
+}
+
+/* Writes the rows, and leaves them out of the change until what they replace has gone. */
+static bool write_aside(Change *c, const Shape *rows, NewRows *out, Err *err) {
+    Arena *a = c->step->arena;
+    DataFiles stored = c->table.relation.files, none = {0};
+    Relation held = c->quarantine.relation;
+    c->table.relation.files = c->quarantine.relation.files = none;
+    TRY(model_add_rows(c, rows, c->step->action->incremental.query, err));
+    *out = (NewRows){c->table.relation, c->quarantine.relation};
+    c->table.relation.files = files_apply(a, stored, none, none);
+    held.files = files_apply(a, held.files, none, none);
+    c->quarantine.relation = held;
+    return true;
+}
+
+static bool follow_partitioning(Change *c, Err *err) {
     Step *step = c->step;
     Arena *a = step->arena;
-    const Incremental *inc = &step->action->incremental;
+    const Relation *table = &c->table.relation;
+    StrList wanted = step->action->partition_by;
+    if (str_eq_nocase(strs_join(a, wanted, ","), strs_join(a, table->partition_by, ",")))
+        return true;
+    SqlList values = {0};
+    EACH (field, table->schema) PUSH(a, &values, step_sql(step, "%I", field->name));
+    step_note(step, "rewritten, since partitionBy has changed");
+    return change_rewrite(c, &c->table, table->schema, wanted, values, err);
+}
+
+static bool update(Change *c, const Feeds *feeds, Shape *rows, Schema columns, Err *err) {
+    Arena *a = c->step->arena;
+    Strategy strategy = c->step->action->incremental.strategy;
     Partitions touched = feeds_partitions(a, feeds);
-    TRY(settle_columns(c, columns, err) && conform_rows(c, rows, err));
-    if (touched.columns.len) {
-        bool has_columns = true;
-        EACH (column, touched.columns)
-            has_columns &= schema_find(c->quarantine.relation.schema, column->name) >= 0;
-        TRY(!has_columns || change_delete(c, &c->quarantine, NULL,
-                                          partitions_condition(step, &touched), NULL, err));
-    }
-    DataFiles stored = c->table.relation.files;
-    c->table.relation.files = (DataFiles){0};
-    TRY(model_add_rows(c, rows, inc->query, err));
-    Relation added = c->table.relation;
-    c->table.relation.files = files_apply(a, stored, (DataFiles){0}, (DataFiles){0});
-    if (touched.columns.len || inc->strategy != STRATEGY_APPEND) {
-        Sql replaced;
-        TRY(replaced_rows(c, &added, &touched, &replaced, err));
-        TRY(change_delete(c, &c->table, "DATAFORM_DEST", replaced, NULL, err));
-    }
-    c->table.relation.files = files_apply(a, c->table.relation.files, (DataFiles){0}, added.files);
-    return true;
+    NewRows added;
+    TRY(settle_columns(c, columns, err) && follow_partitioning(c, err));
+    TRY(conform_rows(c, rows, err) && write_aside(c, rows, &added, err));
+    TRY(feeds_check_partitions(feeds, c, rows->select, &added.kept, err));
+    if (touched.columns.len)
+        TRY(replace_changed(c, &touched, err));
+    else if (strategy == STRATEGY_INSERT_OVERWRITE)
+        TRY(replace_partitions(c, &added, err));
+    else if (strategy == STRATEGY_MERGE)
+        TRY(replace_keys(c, &added, err));
+    c->table.relation.files =
+        files_apply(a, c->table.relation.files, (DataFiles){0}, added.kept.files);
+    return change_take_quarantined(c, added.quarantined, err);
 }
 
 static bool rebuild(Step *step, const Feeds *feeds, const Fingerprint *fingerprint, Err *err) {
     Change *c = change_new(step, "OVERWRITE", true);
-    TRY(feeds_bind(feeds, c, err) && model_stage_whole(c, err));
+    Shape rows;
+    TRY(feeds_bind(feeds, c, err) && model_stage_whole(c, &rows, err));
+    TRY(feeds_check_partitions(feeds, c, rows.select, &c->table.relation, err));
     if (step->action->incremental.strategy == STRATEGY_MERGE) {
         TableName all;
         TRY(step_bind(step, &c->table.relation, false, &all, err) &&
@@ -224,6 +278,19 @@ static const char *rebuild_reason(const Step *step, const Feeds *feeds,
     return can_rebuild ? (feeds->reshaped ? feeds->reshaped : fingerprint->unversioned) : NULL;
 }
 
+/* Mending a post-operation that failed is no reason to add the same rows again. */
+static bool accept_mended_post_ops(Step *step, const Fingerprint *now, Err *err) {
+    json_t *before = step_recorded(step, "fingerprint"), *sql = json_object_get(now->parts, "sql");
+    if (json_equal(json_object_get(before, "sql"), sql) ||
+        !str_eq(json_get_text(before, "rows_sql"), json_get_text(now->parts, "rows_sql")))
+        return true;
+    Change *c = change_new(step, "POST-OPERATIONS", false);
+    json_t *mended = json_copy(before);
+    json_object_set(mended, "sql", sql);
+    json_object_set_new(c->record, "fingerprint", mended);
+    return change_commit_record(c, err);
+}
+
 bool incremental_build(Step *step, Err *err) {
     Fingerprint fingerprint;
     Feeds feeds;
@@ -240,6 +307,8 @@ bool incremental_build(Step *step, Err *err) {
         return step_begin(step, reason, err) &&
                (step->options.dry_run || rebuild(step, &feeds, &fingerprint, err));
 
+    if (step_recorded(step, "pending") && !step->options.dry_run)
+        TRY(accept_mended_post_ops(step, &fingerprint, err));
     reason = feeds.all.len ? feeds.news : fingerprint_difference(step, &fingerprint);
     if (!reason && !feeds.all.len) reason = fingerprint.unversioned;
     if (!reason) return true;

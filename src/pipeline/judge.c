@@ -341,14 +341,28 @@ static bool judge_one(Trial *t, const Check *check, Err *err) {
     }
 }
 
-/* Whether the check names a column that the model had and the table does not keep. */
-static bool needs_dropped_column(const Trial *t, const Check *check) {
-    const Step *step = t->step;
-    EACH (column, t->subject->seen) {
-        if (check->kind == CHECK_COLUMNS || schema_find(t->subject->schema, *column) >= 0) continue;
-        if (check_names(step->arena, step->action->engine, check, *column)) return true;
+/* Whether the check names a column that the model had and `rows` lack. If so, tells the user. */
+static bool cannot_judge(Step *step, StrList dropped, Schema rows, const Check *check) {
+    EACH (column, dropped) {
+        if (check->kind == CHECK_COLUMNS || schema_find(rows, *column) >= 0 ||
+            !check_names(step->arena, step->action->engine, check, *column))
+            continue;
+        step_note(
+            step,
+            "check \"%s\" was not judged on the stored rows, which lack a column that it reads",
+            check->name);
+        return true;
     }
     return false;
+}
+
+void judge_excuse(Step *step, StrList dropped, Schema rows, RowRules rules) {
+    RowRule *rule = rules.items;
+    EACH (check, step->action->checks) {
+        if (!check_is_row_check(check)) continue;
+        if (cannot_judge(step, dropped, rows, check)) rule->passes = sql_trusted("true");
+        rule++;
+    }
 }
 
 Subject published_subject(const Step *step) {
@@ -363,12 +377,7 @@ bool judge_subject(Step *step, const Subject *subject, JudgeScope scope, Err *er
         if (scope == JUDGE_FRESHNESS ? check->kind != CHECK_FRESH
                                      : scope == JUDGE_TABLE_CHECKS && check_is_row_check(check))
             continue;
-        if (needs_dropped_column(&t, check))
-            step_note(
-                step,
-                "check \"%s\" was not judged on the stored rows, which lack a column that it reads",
-                check->name);
-        else
+        if (!cannot_judge(step, subject->seen, subject->schema, check))
             TRY(judge_one(&t, check, err) || blame(step, check, err));
     }
     return true;

@@ -20,6 +20,9 @@ typedef enum { JUDGE_TABLE_CHECKS, JUDGE_FRESHNESS, JUDGE_ALL } JudgeScope;
 
 /* The row checks, in their order, with what they read bound. */
 MUST_USE bool judge_rules(Step *step, RowRules *out, Err *err);
+/* Lets every row pass the rules that read a column which the table has dropped, if `rows` lacks it.
+ */
+void judge_excuse(Step *step, StrList dropped, Schema rows, RowRules rules);
 /* Gives verdicts on rows written under those rules. */
 void judge_written(Step *step, const WriteResult *written, const char *raw_file);
 /* After an engine has refused `select` with the rules: if one of them is at fault, says which. */

@@ -295,6 +295,19 @@ bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plai
     return true;
 }
 
+bool lake_check_spelling(Lake *lake, TableName name, Err *err) {
+    Arena *a = arena_new();
+    LakeEntry entry;
+    bool ok = get_in_any_case(lake, a, name, &entry, err);
+    if (ok && lake_entry_exists(&entry) && !str_eq(name_text(a, entry.name), name_text(a, name))) {
+        const char *stored = name_text(a, entry.name);
+        ok = fail(err, ERR_INPUT, "the lake has \"%s\", a name that differs only by case", stored);
+        err_hint(err, "Spell it as it was, or start over with \"tarn drop %s\".", stored);
+    }
+    arena_free(a);
+    return ok;
+}
+
 static bool resolve(Lake *lake, Arena *a, TableName written, LakeEntry *out, Err *err) {
     TableName own = environment_name(a, &lake->project->env, written), plain;
     if (!name_eq(own, written)) {

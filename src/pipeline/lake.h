@@ -53,6 +53,8 @@ MUST_USE bool lake_resolve(Lake *lake, TableName written, LakeEntry *out, Err *e
  * exactly one of the environment's own tables or views matches. */
 MUST_USE bool lake_find(Lake *lake, const char *typed, LakeEntry *out, Err *err);
 
+/* Fails if the lake has the name in another case, which SQL could not tell from it. */
+MUST_USE bool lake_check_spelling(Lake *lake, TableName name, Err *err);
 /* The name that `name` has in a project's files; false if it is not this environment's. */
 bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plain);
 /* ERR_USAGE for a table that does not exist, with the nearest name as a hint. Returns false. */

@@ -42,7 +42,10 @@ bool rebuild_obstacle(Step *step, const char **out, Err *err) {
     if (step->table->version < 0) return true;
     if (action->is_protected) *out = "it is protected";
     if (!step_recorded(step, "fingerprint")) *out = "it holds rows that no model built";
-    if (action->kind != ACTION_INCREMENTAL) return true;
+    if (action->kind == ACTION_TABLE || action->has_output) return true;
+    /* Anything else that is not an incremental takes the table away, with its history. */
+    if (action->kind != ACTION_INCREMENTAL && step_recorded(step, "accumulated"))
+        *out = "that would remove rows which earlier runs have gathered";
     TRY(find_expired(step, &stream, err));
     if (stream)
         *out = str_fmt(step->arena, "rows of %s that it was built from have expired", stream);
@@ -201,7 +204,9 @@ static bool record_expired(Change *c, bool updated, Err *err) {
 
 bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err *err) {
     const Action *action = c->step->action;
-    TRY(record_expired(c, updated, err));
+    TRY(record_expired(c, updated, err) && step_record_waivers(c->step, c->record, err));
+    if ((updated && !action->feeds.len) || action->kind == ACTION_OPERATION)
+        json_object_set_new(c->record, "accumulated", json_true());
     json_object_set(c->record, "fingerprint", fingerprint->parts);
     json_object_del(c->record, "exported");
     if ((updated ? action->incremental.post_ops : action->post_ops).len)
@@ -211,12 +216,11 @@ bool model_publish(Change *c, const Fingerprint *fingerprint, bool updated, Err 
     return change_publish(c, err);
 }
 
-bool model_stage_whole(Change *c, Err *err) {
+bool model_stage_whole(Change *c, Shape *rows, Err *err) {
     const Action *action = c->step->action;
-    Shape rows;
-    TRY(model_rows(c, action->pre_ops, action->query, &rows, err));
-    TRY(model_columns(c, &rows, &c->table.relation.schema, err));
-    return model_add_rows(c, &rows, action->query, err);
+    TRY(model_rows(c, action->pre_ops, action->query, rows, err));
+    TRY(model_columns(c, rows, &c->table.relation.schema, err));
+    return model_add_rows(c, rows, action->query, err);
 }
 
 bool table_build(Step *step, Err *err) {
@@ -229,7 +233,8 @@ bool table_build(Step *step, Err *err) {
     TRY(step_begin(step, reason, err));
     if (step->options.dry_run) return true;
     Change *c = change_new(step, "OVERWRITE", true);
-    return model_stage_whole(c, err) && model_publish(c, &fingerprint, false, err);
+    Shape rows;
+    return model_stage_whole(c, &rows, err) && model_publish(c, &fingerprint, false, err);
 }
 
 bool refuse_rebuild(const Step *step, const char *reason, const char *obstacle, Err *err) {

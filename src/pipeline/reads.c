@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "pipeline/history_tables.h"
 #include "pipeline/mentions.h"
+#include "pipeline/statement.h"
 
 static bool reaches(const Read *from, const Read *target) {
     EACH (next, from->reads)
@@ -96,6 +97,32 @@ bool read_bind_files(Reads *r, Session *s, const Read *read, TableName name, Dat
                s, name, sql_for(s->ops->dialect, a, "SELECT * FROM %N WHERE %S", whole, kept), err);
 }
 
+typedef struct {
+    const char *owner;
+    Sql statement;
+    bool is_shared;
+} Claim;
+
+bool reads_claim(Reads *r, Dialect dialect, const char *view, Sql statement, bool *is_done,
+                 Err *err) {
+    Arena *a = r->arena;
+    const char *name = statement_defines(a, dialect, statement);
+    const char *owner = view ? str_fmt(a, "view \"%s\"", view) : "what reads it";
+    *is_done = false;
+    if (!name) return true;
+    Claim *claim = map_get(&r->claims, name);
+    if (!claim || (str_eq(claim->owner, owner) && !claim->is_shared)) {
+        map_put(a, &r->claims, name, arena_copy(a, &(Claim){owner, statement}, sizeof(Claim)));
+        return true;
+    }
+    *is_done = claim->is_shared = str_eq(claim->statement.text, statement.text);
+    if (*is_done) return true;
+    err_set(err, ERR_INPUT, "%s is defined one way by %s, and another by %s", name,
+            view ? owner : claim->owner, view ? claim->owner : owner);
+    err_hint(err, "A view is read in its reader's session. Rename one, or make the view a table.");
+    return false;
+}
+
 static bool bind_view(Reads *r, Session *s, const Read *read, Err *err) {
     const char *name = name_text(r->arena, read->written);
     if (read->view.dialect != s->ops->dialect) {
@@ -110,7 +137,11 @@ static bool bind_view(Reads *r, Session *s, const Read *read, Err *err) {
         return false;
     }
     bool ok = true;
-    EACH (statement, read->view.setup) ok = ok && s->ops->execute(s, *statement, err);
+    EACH (statement, read->view.setup) {
+        bool is_done;
+        TRY(reads_claim(r, read->view.dialect, name, *statement, &is_done, err));
+        ok = ok && (is_done || s->ops->execute(s, *statement, err));
+    }
     if (ok && s->ops->bind_view(s, read->written, read->view.query, err)) return true;
     reads_explain(r, err);
     err_context(err, "view \"%s\"", name);
@@ -132,8 +163,8 @@ static bool bind_all(Reads *r, Session *s, ReadList reads, Err *err) {
 }
 
 /* Every table and view of the environment that can be read. */
-static bool bind_catalog(const Reads *r, Session *session, Err *err) {
-    Reads all = {r->arena, r->lake, r->self};
+static bool bind_catalog(Reads *r, Session *session, Err *err) {
+    Reads all = {r->arena, r->lake, r->self, .claims = r->claims};
     TableNames names;
     TRY(lake_list_own(r->lake, r->arena, &names, err));
     EACH (name, names) {
@@ -145,6 +176,7 @@ static bool bind_catalog(const Reads *r, Session *session, Err *err) {
             !bind_all(&all, session, (ReadList){&read, 1}, err))
             TRY(cancel_check(err));
     }
+    r->claims = all.claims;
     return true;
 }
 

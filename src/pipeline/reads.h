@@ -2,6 +2,7 @@
  * are fingerprinted are the versions which are read. One thread per Reads. */
 #pragma once
 
+#include "base/map.h"
 #include "engine/engine.h"
 #include "pipeline/lake.h"
 #include "pipeline/stored_view.h"
@@ -25,6 +26,7 @@ typedef struct {
     Lake *lake;
     TableName self; /* never resolved or bound here; may be zeroed */
     ReadList all;
+    Map claims; /* the variables and functions of the session; see reads_claim */
 } Reads;
 
 MUST_USE bool reads_table(Reads *r, TableName written, Read **out, Err *err);
@@ -32,6 +34,11 @@ MUST_USE bool reads_table(Reads *r, TableName written, Read **out, Err *err);
 MUST_USE bool reads_sql(Reads *r, Dialect dialect, Sql sql, Read *into, Err *err);
 /* Binds what `sql` reads, and what the views among that read. */
 MUST_USE bool reads_bind(Reads *r, Session *session, Sql sql, Err *err);
+/* Call before running a statement. Views bring their variables and functions into the session of
+ * whoever reads them, so this refuses one that would give another's name a new meaning. `view` is
+ * NULL for the reader's own. `*is_done`: another has run the same statement already. */
+MUST_USE bool reads_claim(Reads *r, Dialect dialect, const char *view, Sql statement, bool *is_done,
+                          Err *err);
 /* Turns an engine's complaint about an unknown table into one that knows the lake. Returns false.
  */
 bool reads_explain(const Reads *r, Err *err);

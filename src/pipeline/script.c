@@ -51,9 +51,15 @@ bool script_changes_table(Statements script) {
     return false;
 }
 
+static bool execute(Step *step, Sql statement, Err *err) {
+    bool is_done;
+    TRY(reads_claim(&step->reads, step->action->engine, NULL, statement, &is_done, err));
+    return is_done || step_execute(step, statement, err);
+}
+
 bool script_define_functions(Step *step, Err *err) {
-    SqlList functions = upstream_functions(step);
-    EACH (sql, functions) TRY(step_bind_reads(step, *sql, err) && step_execute(step, *sql, err));
+    SqlList functions = upstream_functions(step->arena, step->project, step->action);
+    EACH (sql, functions) TRY(step_bind_reads(step, *sql, err) && execute(step, *sql, err));
     return true;
 }
 
@@ -61,15 +67,18 @@ static bool bind_self(Step *step, const Relation *table, Err *err) {
     return !table->schema.len || step_bind_as(step, step->action->name, table, false, err);
 }
 
-/* Gives the engine the staged rows as a table of its own, which any statement can change. */
-static bool check_out(Step *step, const Change *c, Err *err) {
+/* Gives the engine the staged rows as a table of its own, which any statement can change; or as a
+ * view, to a script that goes on to replace or drop one. */
+static bool check_out(Step *step, const Change *c, bool as_view, Err *err) {
     TableName self = step->action->name, staged;
     /* Binding makes the schema, and makes the session forget any files that it had for the name. */
     TRY(step->session->ops->bind_view(step->session, self, sql_trusted("SELECT 1"), err));
     TRY(step_execute(step, step_sql(step, "DROP VIEW %N", self), err));
     return !c->table.relation.schema.len ||
            (step_bind(step, &c->table.relation, false, &staged, err) &&
-            step_execute(step, step_sql(step, "CREATE TABLE %N AS SELECT * FROM %N", self, staged),
+            step_execute(step,
+                         step_sql(step, "CREATE %S %N AS SELECT * FROM %N",
+                                  sql_trusted(as_view ? "VIEW" : "TABLE"), self, staged),
                          err));
 }
 
@@ -105,9 +114,9 @@ static bool run_one(Step *step, Change *c, const Statement *s, bool *checked_out
                bind_self(step, &c->table.relation, err);
     if (changes_table(s) && !*checked_out) {
         *checked_out = true;
-        TRY(check_out(step, c, err));
+        TRY(check_out(step, c, s->is_view, err));
     }
-    return step_execute(step, s->sql, err);
+    return changes_table(s) ? step_execute(step, s->sql, err) : execute(step, s->sql, err);
 }
 
 bool script_run(Step *step, Change *c, Statements script, Err *err) {

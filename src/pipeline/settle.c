@@ -57,7 +57,8 @@ static bool run_post_ops(Step *step, bool is_retry, Err *err) {
     /* They may use the variables and temporary functions of the pre-operations. */
     Statements definitions = {0};
     EACH (s, before)
-        if (statement_defines(step->arena, action->engine, s)) PUSH(step->arena, &definitions, *s);
+        if (statement_defines(step->arena, action->engine, s->sql))
+            PUSH(step->arena, &definitions, *s);
     TRY(has_functions || script_define_functions(step, err));
     TRY(!is_retry || script_run(step, NULL, definitions, err));
     if (!script_changes_table(after))

@@ -52,6 +52,11 @@ static StatementKind take_delete(Parser *p, Statement *s) {
     s->condition = sql_trusted("true");
     if (p->at == p->tokens.len) return STATEMENT_DELETE;
     if (!accept(p, "where") || p->at == p->tokens.len) return STATEMENT_CHANGE;
+    /* Under its alias, a column cannot be SCHEMA.NAME.COLUMN. */
+    for (size_t i = p->at; i + 3 < p->tokens.len; i++)
+        if (token_is(p->tokens, i + 1, ".") && token_is(p->tokens, i + 3, ".") &&
+            name_eq(s->target, (TableName){p->tokens.items[i].text, p->tokens.items[i + 2].text}))
+            return STATEMENT_CHANGE;
     s->condition = sql_trusted(s->sql.text + p->tokens.items[p->at].start);
     return STATEMENT_DELETE;
 }
@@ -61,6 +66,7 @@ static StatementKind take_create(Parser *p, Statement *s) {
     bool temporary = accept_any(p, "temp temporary");
     if (accept_any(p, "macro function")) return temporary ? STATEMENT_SESSION : STATEMENT_FUNCTION;
     if (accept_any(p, "schema secret type")) return STATEMENT_SESSION;
+    s->is_view = token_is(p->tokens, p->at, "view");
     if (!accept_any(p, "table view")) return temporary ? STATEMENT_SESSION : STATEMENT_UNSUPPORTED;
     if (!temporary) return take_target(p, s);
     StrList name = take_dotted_name(p);
@@ -112,6 +118,7 @@ static StatementKind classify(Parser *p, Statement *s) {
         return has_with ? take_target(p, s) : take_delete(p, s);
     }
     if (accept_any(p, "drop alter")) {
+        s->is_view = token_is(p->tokens, p->at, "view");
         if (accept_any(p, "table view")) return take_target(p, s);
         return accept_any(p, "macro function") ? STATEMENT_SESSION : STATEMENT_UNSUPPORTED;
     }
@@ -141,9 +148,18 @@ Statements statements_parse(Arena *a, Dialect dialect, SqlList pieces) {
     return all;
 }
 
-bool statement_defines(Arena *a, Dialect dialect, const Statement *s) {
-    Parser p = {a, sql_lex(a, dialect, s->sql)};
-    if (accept(&p, "set")) return accept(&p, "variable");
-    while (accept_any(&p, "create or replace temp temporary")) continue;
-    return p.at > 0 && accept_any(&p, "macro function table view");
+const char *statement_defines(Arena *a, Dialect dialect, Sql statement) {
+    Parser p = {a, sql_lex(a, dialect, statement)};
+    const char *kind = NULL;
+    if (accept(&p, "set")) {
+        if (accept(&p, "variable")) kind = "variable";
+    } else {
+        while (accept_any(&p, "create or replace temp temporary")) continue;
+        if (p.at)
+            kind = accept_any(&p, "macro function") ? "function"
+                   : accept_any(&p, "table view")   ? "table"
+                                                    : NULL;
+    }
+    if (!kind) return NULL;
+    return str_fmt(a, "%s \"%s\"", kind, str_lower(a, strs_join(a, take_dotted_name(&p), ".")));
 }

@@ -22,6 +22,7 @@ typedef struct {
     Sql piece;        /* the text that it was cut from */
     int first_line;   /* in that, from 1 */
     TableName target; /* of a DELETE or CHANGE */
+    bool is_view;     /* the statement takes `target` for one */
     const char *alias;
     Sql condition; /* of a DELETE */
 } Statement;
@@ -29,5 +30,5 @@ typedef LIST(Statement) Statements;
 
 /* Each piece may hold several statements. */
 Statements statements_parse(Arena *a, Dialect dialect, SqlList pieces);
-/* Whether it makes a temporary object or sets a variable. */
-bool statement_defines(Arena *a, Dialect dialect, const Statement *s);
+/* What it makes or sets, such as `variable "since"`; or NULL. */
+const char *statement_defines(Arena *a, Dialect dialect, Sql statement);

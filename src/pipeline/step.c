@@ -56,19 +56,61 @@ bool step_import(Step *step, Shape *shape, Err *err) {
            spark_session_import(step->session, step->arena, shape, err);
 }
 
-/* The runner holds back the dependents of an action that it has just found waived. This holds them
- * back when that action is not part of the run. */
-static bool refuse_waived_inputs(Step *step, Err *err) {
+static bool has_verdict(const LakeEntry *entry, const char *verdict) {
+    return str_eq(json_get_text(lake_entry_record(entry), "verdict"), verdict);
+}
+
+/* The tables that are still waived, among those read and those that these were built from. */
+static bool find_waived(Step *step, StrList *out, Err *err) {
+    Arena *a = step->arena;
+    *out = (StrList){0};
     EACH (read, step->reads.all) {
-        if (!str_eq(json_get_text(lake_entry_record(&(*read)->entry), "verdict"), "waived"))
-            continue;
-        err_set(err, ERR_CHECK,
-                "table \"%s\" was published with --warn-only, and has not passed its checks since",
-                name_text(step->arena, (*read)->entry.name));
-        err_hint(err, "Run it until it passes, or give --warn-only here too.");
-        return false;
+        const LakeEntry *entry = &(*read)->entry;
+        if (has_verdict(entry, "waived")) PUSH(a, out, name_text(a, (*read)->written));
+        StrList earlier = json_get_texts(a, lake_entry_record(entry), "waived_inputs");
+        EACH (name, earlier) {
+            StrList parts = str_split(a, *name, '.');
+            LakeEntry upstream;
+            if (parts.len != 2 || strs_has(*out, *name)) continue;
+            TRY(lake_resolve(step->lake, (TableName){parts.items[0], parts.items[1]}, &upstream,
+                             err));
+            if (has_verdict(&upstream, "waived")) PUSH(a, out, *name);
+        }
     }
     return true;
+}
+
+bool step_record_waivers(Step *step, json_t *record, Err *err) {
+    StrList waived;
+    TRY(find_waived(step, &waived, err));
+    if (waived.len)
+        json_object_set_new(record, "waived_inputs", json_from_texts(waived));
+    else
+        json_object_del(record, "waived_inputs");
+    return true;
+}
+
+/* The runner holds back the dependents of an action that it has just found wanting. This holds them
+ * back when that action is not part of the run. */
+static bool refuse_bad_inputs(Step *step, Err *err) {
+    StrList waived;
+    const char *failed = NULL;
+    TRY(find_waived(step, &waived, err));
+    EACH (read, step->reads.all) {
+        const Action *view = project_action(step->project, (*read)->entry.name);
+        if (view && view->kind == ACTION_VIEW && has_verdict(&(*read)->entry, "failed"))
+            failed = view->label;
+    }
+    if (failed)
+        err_set(err, ERR_CHECK, "view \"%s\" has failed its checks", failed);
+    else if (waived.len)
+        err_set(err, ERR_CHECK,
+                "table \"%s\" was published with --warn-only, and has not passed its checks since",
+                waived.items[0]);
+    else
+        return true;
+    err_hint(err, "Run it until it passes, or give --warn-only here.");
+    return false;
 }
 
 bool step_begin(Step *step, const char *reason, Err *err) {
@@ -76,7 +118,9 @@ bool step_begin(Step *step, const char *reason, Err *err) {
     step->has_work = true;
     step_log(step, "started, because %s", reason);
     if (step->options.dry_run) return true;
-    TRY(step->options.warn_only || step->options.inspects || refuse_waived_inputs(step, err));
+    TRY(step->options.warn_only || step->options.inspects || refuse_bad_inputs(step, err));
+    TRY(step->table->version >= 0 || step->note ||
+        lake_check_spelling(step->lake, step->action->name, err));
     if (step->on_begin) step->on_begin(step);
     return step_open(step, err);
 }

@@ -48,6 +48,8 @@ void step_note(Step *step, const char *fmt, ...) PRINTF(2, 3);
 void step_log(Step *step, const char *fmt, ...) PRINTF(2, 3);
 /* A member of the record that the table's last commit carries, or NULL. */
 json_t *step_recorded(const Step *step, const char *key);
+/* Notes in `record` the waived tables that the rows come from, which hold back its readers too. */
+MUST_USE bool step_record_waivers(Step *step, json_t *record, Err *err);
 
 /* sql_fmt in the dialect of the action's engine. */
 Sql step_sql(const Step *step, const char *fmt, ...);

@@ -18,10 +18,10 @@ static bool put_note(Step *step, const Fingerprint *fingerprint, Verdict verdict
 /* With the functions and variables that the query needs in any later session. */
 static json_t *view_note(const Step *step, Statements pre_ops) {
     Arena *a = step->arena;
-    SqlList setup = upstream_functions(step);
+    SqlList setup = upstream_functions(a, step->project, step->action);
     EACH (s, pre_ops)
         if (s->kind == STATEMENT_FUNCTION ||
-            (s->kind == STATEMENT_SESSION && statement_defines(a, step->action->engine, s)))
+            (s->kind == STATEMENT_SESSION && statement_defines(a, step->action->engine, s->sql)))
             PUSH(a, &setup, s->sql);
     return stored_view_note(a, &(StoredView){step->action->engine, step->action->query, setup});
 }
@@ -61,6 +61,31 @@ static bool replace_table(Step *step, Err *err) {
            lake_refresh(step->lake, step->action->name, &step->table, err);
 }
 
+/* A view is a query, so the one that is stored shows the failing rows already. */
+static bool mark_failed(Step *step, Statements pre_ops, Err *err) {
+    if (!step->note || !str_eq(stored_view_identity(step->arena, step->note),
+                               stored_view_identity(step->arena, view_note(step, pre_ops))))
+        return true;
+    step_note(step, "a view stores nothing, so it shows these rows; models cannot read it");
+    json_t *note = json_keep(step->arena, json_copy(step->note));
+    json_object_set_new(note, "verdict", json_string(verdict_name(VERDICT_FAILED)));
+    return lake_put_note(step->lake, step->action->name, note, err);
+}
+
+/* A view is read in other sessions, which have their own settings. */
+static bool refuse_settings(const Step *step, Statements pre_ops, Err *err) {
+    EACH (s, pre_ops) {
+        Tokens tokens = sql_lex(step->arena, step->action->engine, s->sql);
+        if (!token_is(tokens, 0, "set") ||
+            statement_defines(step->arena, step->action->engine, s->sql))
+            continue;
+        err_set(err, ERR_INPUT, "a view cannot keep the effect of \"%.60s\"", s->sql.text);
+        err_hint(err, "Say it in the query, as with AT TIME ZONE, or make the view a table.");
+        return false;
+    }
+    return true;
+}
+
 bool view_build(Step *step, Err *err) {
     const Action *action = step->action;
     Fingerprint fingerprint;
@@ -75,11 +100,17 @@ bool view_build(Step *step, Err *err) {
     Verdict verdict;
     TRY(script_parse(step, action->pre_ops, false, &before, err) &&
         script_parse(step, action->post_ops, false, &after, err));
+    TRY(refuse_settings(step, before, err));
     TRY(script_run(step, NULL, before, err) && step_describe(step, action->query, &shape, err));
     TRY(step->session->ops->bind_view(step->session, action->name, action->query, err));
     TRY(judge_subject(step, &(Subject){.schema = shape.schema, .changed_at = os_now()}, JUDGE_ALL,
                       err));
-    TRY(judge_verdict(step, &verdict, err) && script_run(step, NULL, after, err));
+    if (!judge_verdict(step, &verdict, err)) {
+        Err own;
+        if (!mark_failed(step, before, &own)) *err = own;
+        return false;
+    }
+    TRY(script_run(step, NULL, after, err));
     return put_note(step, &fingerprint, verdict, view_note(step, before), err) &&
            replace_table(step, err);
 }

@@ -214,11 +214,16 @@ static bool run(Trial *t, RowDiff *diff, Err *err) {
                 str_plural(a, diff->missing_count, "row"), str_count(a, diff->unexpected_count));
 }
 
-bool unit_test_run(Arena *a, Db *db, const UnitTest *test, RowDiff *diff, Err *err) {
+bool unit_test_run(Arena *a, Db *db, const UnitTest *test, SqlList functions, RowDiff *diff,
+                   Err *err) {
     Trial t = {a, NULL, test};
     Arena *connection = arena_new();
     *diff = (RowDiff){0};
-    bool ok = db_connect(db, connection, &t.conn, err) && run(&t, diff, err);
+    bool ok = db_connect(db, connection, &t.conn, err);
+    /* One that reads the lake cannot be defined here, which matters only if it is called. */
+    for (size_t i = 0; ok && i < functions.len; i++)
+        ok = conn_execute(t.conn, functions.items[i], err) || err->kind == ERR_ENGINE;
+    ok = ok && run(&t, diff, err);
     arena_free(connection);
     if (ok) return true;
     /* The engine's own line is of a statement that the user did not write. */

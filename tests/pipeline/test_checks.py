@@ -175,6 +175,36 @@ def test_a_waiver_holds_dependents_until_the_table_passes(project):
     assert set(project.run().values()) == {"unchanged"}
 
 
+def test_a_waiver_also_holds_back_what_is_further_downstream(project):
+    source(project, [{"expect": "fare >= 0"}])
+    project.model("b", 'FROM ${ref("trips")}')
+    project.model("c", 'FROM ${ref("b")}')
+    project.run("--warn-only", "-s", "+b")
+    assert '"bronze.trips" was published with' in project.tarn("run", "-s", "c", status=1).stderr
+    source(project, [])
+    assert project.run()["silver.c"] == "built"
+
+
+def test_a_view_that_fails_holds_back_its_readers(project):
+    source(project, [], {"fare": [1]})
+    project.model("v", 'FROM ${ref("trips")}', type="view", assertions={"rowConditions": ["fare > 0"]})
+    project.model("total", 'SELECT sum(fare)::INT AS fare FROM ${ref("v")}')
+    project.run()
+    project.write("data/b.parquet", {"fare": [-100]})
+    assert "nothing was published" not in project.tarn("run", status=1).stderr
+    assert 'view "silver.v" has failed' in project.tarn("run", "-s", "total", status=1).stderr
+    project.write("data/b.parquet", {"fare": [2]})
+    project.run()
+    assert project.rows("silver.total") == [(3,)]
+
+
+def test_a_post_operation_is_not_judged_by_a_dropped_column(project):
+    sql = "SELECT 1 AS n, 1 AS _raw post_operations { UPDATE ${self()} SET n = 2 }"
+    project.model("t", sql, tarn={"dropPrefix": "_", "checks": [{"expect": "_raw > 0"}]})
+    project.run()
+    assert project.rows("silver.t") == [(2,)]
+
+
 def test_a_new_check_judges_the_rows_already_published(project):
     source(project, [])
     project.run()

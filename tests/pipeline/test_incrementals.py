@@ -156,12 +156,84 @@ def test_changed_partitions_replaces_only_the_days_touched(project):
     assert untouched and untouched < files(project, "silver.t")
 
 
-def test_rows_outside_the_changed_partitions_are_refused(project):
-    incremental(project, 'SELECT day + 1 AS day, n FROM ${changedPartitions("events")}')
-    events(project, "a", day=[1], n=[1])
+@pytest.mark.parametrize("day", ["day + 1", "day // 2 * 2"])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_rows_that_leave_their_partition_are_refused(project, day, is_first):
+    incremental(project, f'SELECT if(n, {day}, day) AS day, n FROM ${{changedPartitions("events")}}')
+    events(project, "a", day=[2], n=[False])
+    if not is_first:
+        project.run()
+    events(project, "b", day=[2, 3], n=[False, True])
+    assert "1 row outside the partitions" in project.tarn("run", status=1).stderr
+
+
+@pytest.mark.parametrize("copies", [True, False])
+def test_a_partition_may_be_filtered_out_whole(project, copies):
+    feed = '${changedPartitions("events")}'
+    start = f"pre_operations {{ CREATE TEMP TABLE copied AS FROM {feed} }}" if copies else ""
+    incremental(project, f"{start} SELECT day, n FROM {'copied' if copies else feed} WHERE n > 0")
+    events(project, "a", day=[1, 2, None], n=[1, 0, 3])
     project.run()
-    events(project, "b", day=[1], n=[2])
-    assert "outside the partitions" in project.tarn("run", status=1).stderr
+    events(project, "b", day=[1, 2], n=[4, 0])
+    project.run()
+    assert project.query("FROM silver.t ORDER BY n") == [(1, 1), (None, 3), (1, 4)]
+
+
+def test_new_partitioning_applies_before_partitions_are_overwritten(project):
+    sql = 'SELECT id, month FROM ${ref("events")} ${when(incremental(), "WHERE id = 3")}'
+    events(project, "a", id=[1, 2], month=[1, 1])
+    incremental(project, sql, incrementalStrategy="insert_overwrite", tarn={"partitionBy": ["month"]})
+    project.run()
+    events(project, "b", id=[3], month=[1])
+    incremental(project, sql, incrementalStrategy="insert_overwrite", tarn={"partitionBy": ["id"]})
+    project.run()
+    assert project.rows("silver.t", "id") == [(1,), (2,), (3,)]
+    assert project.delta("silver.t").metadata().partition_columns == ["id"]
+
+
+@pytest.mark.parametrize("merges", [True, False])
+def test_quarantined_rows_are_replaced_like_published_ones(project, merges):
+    tarn = {
+        "checks": [{"expect": "n > 0", "onFail": "quarantine", "tolerate": "100%"}],
+        "partitionBy": ["id"],
+    }
+    config = {"uniqueKey": ["id"]} if merges else {"incrementalStrategy": "insert_overwrite"}
+    incremental(project, 'SELECT id, n FROM ${ref("events")}', tarn=tarn, **config)
+    for ids, values, published, held in [
+        ([1, 2, 4], [1, -2, -4], [(1, 1)], [(2, -2), (4, -4)]),
+        ([2, 3], [-2, 3], [(1, 1), (3, 3)], [(2, -2), (4, -4)]),
+        ([1, 2], [-1, 2], [(1, 1)] * merges + [(2, 2), (3, 3)], [(1, -1), (4, -4)]),
+    ]:
+        events(project, "a", id=ids, n=values)
+        project.run()
+        assert project.rows("silver.t", "id", "n") == published
+        assert project.rows("silver.t_quarantine", "id", "n") == held
+
+
+def test_mending_a_post_operation_does_not_append_again(project):
+    incremental(project, "SELECT 1 AS n post_operations { UPDATE ${self()} SET m = n + 1 }")
+    project.run(status=1)
+    incremental(project, "SELECT 1 AS n post_operations { UPDATE ${self()} SET n = n + 1 }")
+    assert project.run() == {"silver.t": "built"}
+    assert project.run() == {"silver.t": "unchanged"}
+    assert project.rows("silver.t") == [(2,)]
+
+
+def test_gathered_rows_are_not_given_up_for_a_view(project):
+    for n in (1, 2):
+        incremental(project, f"SELECT {n} AS n")
+        project.run()
+    project.model("t", "SELECT 2 AS n", type="view")
+    assert "tarn drop silver.t" in project.tarn("run", status=1).stderr
+    assert project.rows("silver.t") == [(1,), (2,)]
+
+
+def test_a_delete_may_qualify_its_columns(project):
+    delete = "pre_operations { ${when(incremental(), `DELETE FROM ${self()} WHERE ${self()}.n = 1`)} }"
+    for n in (1, 2):
+        incremental(project, f"{delete} SELECT {n} AS n")
+        project.run()
+    assert project.rows("silver.t") == [(2,)]
 
 
 def test_a_pre_operation_joins_the_one_commit(project):

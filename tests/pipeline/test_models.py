@@ -219,3 +219,38 @@ def test_an_export_follows_its_target_from_the_environment(project):
     for place in ("first-place", "second-place"):
         project.run(env={"PLACE": place})
         assert (project.folder / place / "t.csv").read_text() == "x\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("define", "use"), [("SET VARIABLE k = %d", "getvariable('k')"), ("CREATE TEMP MACRO k() AS %d", "k()")]
+)
+def test_a_view_and_its_readers_cannot_give_one_name_two_meanings(project, define, use):
+    for name, value in (("one", 1), ("also_one", 1), ("two", 2)):
+        project.model(name, f"pre_operations {{ {define % value} }} SELECT {use} AS {name}", type="view")
+    project.model("agree", 'FROM ${ref("one")}, ${ref("also_one")}')
+    project.model("differ", 'FROM ${ref("one")}, ${ref("two")}')
+    project.model("own", f'pre_operations {{ {define % 3} }} SELECT {use} AS k FROM ${{ref("one")}}')
+    errors = project.tarn("run", status=1).stderr
+    assert errors.count('"k" is defined one way by view') == 2
+    assert project.rows("silver.agree") == [(1, 1)]
+
+
+def test_a_view_cannot_keep_a_setting(project):
+    project.model("v", "pre_operations { SET TimeZone = 'Asia/Tokyo' } SELECT 1 AS n", type="view")
+    assert "a view cannot keep" in project.tarn("run", status=1).stderr
+
+
+def test_an_operation_can_replace_its_view(project):
+    for n in (1, 2):
+        sql = f"CREATE OR REPLACE VIEW ${{self()}} AS SELECT {n} AS n"
+        project.model("op", sql, type="operations", hasOutput=True)
+        project.run()
+        assert project.rows("silver.op") == [(n,)]
+
+
+def test_a_name_cannot_change_only_in_case(project):
+    project.model("a", "SELECT 1 AS n")
+    project.run()
+    (project.folder / "definitions/a.sqlx").rename(project.folder / "definitions/A.sqlx")
+    assert "differs only by case" in project.tarn("run", status=1).stderr
+    assert not project.path("silver.A").exists()

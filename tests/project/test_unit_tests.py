@@ -142,3 +142,10 @@ def test_json_hides_a_secret_that_needs_escapes(project):
     project.write("definitions/t.sqlx", "config { type: 'test', dataset: 'm' }\nSELECT 'other' AS k")
     done = project.tarn("test", "--json", env={"KEY": 'open"sesame'}, status=1)
     assert "sesame" not in done.stdout + done.stderr and "${env:KEY}" in done.stdout
+
+
+def test_the_subject_has_the_functions_of_its_operations(shop):
+    shop.model("functions", "CREATE MACRO twice(x) AS x * 2", type="operations")
+    shop.model("t", 'SELECT twice(day) AS n FROM ${ref("orders")}', dependencies=["functions"])
+    add_test(shop, "doubles", "t", "SELECT 4 AS n", orders="SELECT 2 AS day")
+    assert results(shop, status=0)["doubles"]["status"] == "passed"
