@@ -257,7 +257,7 @@ static bool add_judged(Change *c, const Shape *shape, bool ordered, const char *
     Shape full = with_all_columns(c, shape);
     WriteJob job = {full.select, ordered, .kept = c->table.relation,
                     .diverted = c->quarantine.relation, .progress = &step->report->progress};
-    TRY(judge_rules(step, &job.rules, err));
+    TRY(judge_rules(step, full.schema, &job.rules, err));
     judge_excuse(step, json_get_texts(a, c->record, "dropped"), full.schema, job.rules);
     bool diverts = false;
     EACH (rule, job.rules) diverts |= rule->diverts;
@@ -267,7 +267,7 @@ static bool add_judged(Change *c, const Shape *shape, bool ordered, const char *
             PUSH(a, &job.diverted.schema, *field);
     PUSH(a, &job.diverted.schema, (Field){FAILED_CHECKS_COLUMN, type_list(a, type_of(TYPE_TEXT))});
     if (!write(c, &job, result, err)) {
-        judge_blame(step, full.select, err);
+        judge_blame(step, &full, err);
         return false;
     }
     stage(c, &c->table, (DataFiles){0}, result->kept);

@@ -1,6 +1,7 @@
 #include "pipeline/feeds.h"
 
 #include "base/hash.h"
+#include "base/sql_lex.h"
 
 static const char *tuple_key(Arena *a, const char **values, size_t count) {
     json_t *tuple = json_from_texts((StrList){values, count});
@@ -101,15 +102,37 @@ static bool survey_one(Step *step, FeedState *state, Feeds *feeds, Err *err) {
     return true;
 }
 
-static bool check_agreement(const FeedState *first, const FeedState *other, Err *err) {
+static bool are_partitioned_alike(const Relation *x, const Relation *y) {
+    TRY(strs_eq(x->partition_by, y->partition_by));
+    EACH (column, x->partition_by) {
+        const Type *one = x->schema.items[schema_find(x->schema, *column)].type;
+        const Type *other = y->schema.items[schema_find(y->schema, *column)].type;
+        TRY(type_eq_stored(one, other) || (type_is_integer(one) && type_is_integer(other)));
+    }
+    return true;
+}
+
+static bool has_union(Step *step) {
+    Tokens tokens = sql_lex(step->arena, step->action->engine, step->action->incremental.query);
+    for (size_t i = 0; i < tokens.len; i++)
+        if (token_is(tokens, i, "union")) return true;
+    return false;
+}
+
+static bool check_agreement(Step *step, const FeedState *first, const FeedState *other, Err *err) {
     if (first->feed->kind != other->feed->kind)
         return fail(err, ERR_INPUT, "a model cannot use both newRows() and changedPartitions()");
-    if (first->feed->kind == FEED_NEW_ROWS ||
-        strs_eq(first->upstream->entry.table->relation.partition_by,
-                other->upstream->entry.table->relation.partition_by))
-        return true;
-    return fail(err, ERR_INPUT,
-                "the tables given to changedPartitions() are not partitioned alike");
+    if (first->feed->kind == FEED_CHANGED_PARTITIONS)
+        return are_partitioned_alike(&first->upstream->entry.table->relation,
+                                     &other->upstream->entry.table->relation) ||
+               fail(err, ERR_INPUT,
+                    "the tables given to changedPartitions() are not partitioned alike, by "
+                    "columns of the same names and types");
+    if (first->upstream == other->upstream || has_union(step)) return true;
+    err_set(err, ERR_INPUT, "the new rows of two tables can only be put together by UNION");
+    err_hint(err,
+             "In a join, new rows of one would miss old rows of the other. Read one with ref().");
+    return false;
 }
 
 bool feeds_survey(Step *step, Feeds *out, Err *err) {
@@ -125,7 +148,7 @@ bool feeds_survey(Step *step, Feeds *out, Err *err) {
             lake_fail_missing(step->lake, name, err);
             return false;
         }
-        TRY(!out->all.len || check_agreement(&out->all.items[0], &state, err));
+        TRY(!out->all.len || check_agreement(step, &out->all.items[0], &state, err));
         TRY(survey_one(step, &state, out, err));
         PUSH(step->arena, &out->all, state);
     }

@@ -114,6 +114,8 @@ bool fingerprint_take(Step *step, Fingerprint *out, Err *err) {
             functions = upstream_functions(a, step->project, step->action);
     Read all = {0};
     TRY(resolve_all(step, sql, &all, err) && resolve_all(step, functions, &all, err));
+    out->query_inputs = json_keep(a, versions_of(a, all.reads));
+    out->query_unversioned = all.unversioned ? secret_redact(a, all.unversioned) : NULL;
     TRY(resolve_all(step, judge_sql(step), &all, err));
     json_t *inputs = versions_of(a, all.reads);
     out->unversioned = all.unversioned ? secret_redact(a, all.unversioned) : NULL;
@@ -122,7 +124,8 @@ bool fingerprint_take(Step *step, Fingerprint *out, Err *err) {
                                         "functions", hash_of(a, functions), "inputs", inputs));
     if (step->action->incremental.post_ops.len || step->action->post_ops.len)
         json_object_set_new(out->parts, "rows_sql", hash_of(a, own_sql(step, false)));
-    return add_operations(step, inputs, err);
+    if (step->action->kind == ACTION_TABLE) json_object_set_new(out->parts, "table", json_true());
+    return add_operations(step, inputs, err) && add_operations(step, out->query_inputs, err);
 }
 
 static const char *changed_inputs(Arena *a, json_t *before, json_t *now) {
@@ -136,17 +139,39 @@ static const char *changed_inputs(Arena *a, json_t *before, json_t *now) {
     return changed.len ? str_fmt(a, "%s changed", strs_join(a, changed, ", ")) : NULL;
 }
 
-const char *fingerprint_difference(const Step *step, const Fingerprint *now) {
-    static const char *const parts[][2] = {{"sql", "its SQL changed"},
-                                           {"settings", "its settings changed"},
-                                           {"checks", "its checks changed"},
-                                           {"functions", "a function that it may call changed"}};
+/* The first of these decide which rows a query gives. */
+static const char *const PARTS[][2] = {{"sql", "its SQL changed"},
+                                       {"functions", "a function that it may call changed"},
+                                       {"settings", "its settings changed"},
+                                       {"checks", "its checks changed"}};
+enum { QUERY_PARTS = 2 };
+
+static const char *changed_part(const Step *step, const Fingerprint *now, size_t parts) {
     json_t *before = step_recorded(step, "fingerprint");
     if (!before) return step->table->version < 0 ? "it has not been built" : "it is now a model";
-    for (size_t i = 0; i < COUNT(parts); i++)
-        if (!json_equal(json_object_get(before, parts[i][0]),
-                        json_object_get(now->parts, parts[i][0])))
-            return parts[i][1];
-    return changed_inputs(step->arena, json_object_get(before, "inputs"),
-                          json_object_get(now->parts, "inputs"));
+    for (size_t i = 0; i < parts; i++)
+        if (!json_equal(json_object_get(before, PARTS[i][0]),
+                        json_object_get(now->parts, PARTS[i][0])))
+            return PARTS[i][1];
+    return NULL;
+}
+
+const char *fingerprint_difference(const Step *step, const Fingerprint *now) {
+    const char *part = changed_part(step, now, COUNT(PARTS));
+    return part ? part
+                : changed_inputs(step->arena,
+                                 json_object_get(step_recorded(step, "fingerprint"), "inputs"),
+                                 json_object_get(now->parts, "inputs"));
+}
+
+const char *fingerprint_query_difference(const Step *step, const Fingerprint *now) {
+    const char *reason = changed_part(step, now, QUERY_PARTS);
+    if (reason) return reason;
+    json_t *before = json_keep(step->arena, json_object()), *version;
+    const char *name;
+    json_object_foreach (json_object_get(step_recorded(step, "fingerprint"), "inputs"), name,
+                         version)
+        if (json_object_get(now->query_inputs, name)) json_object_set(before, name, version);
+    reason = changed_inputs(step->arena, before, now->query_inputs);
+    return reason ? reason : now->query_unversioned;
 }

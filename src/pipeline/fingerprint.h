@@ -1,6 +1,6 @@
 /* fingerprint.h: what an action's result depends on, kept in parts so that a difference can be
  * explained: {sql, settings, checks, functions, inputs: {TABLE: VERSION}}. If there are
- * post-operations, `rows_sql` is `sql` without them. */
+ * post-operations, `rows_sql` is `sql` without them. A plain table's has `table`. */
 #pragma once
 
 #include "pipeline/step.h"
@@ -8,12 +8,18 @@
 typedef struct {
     json_t *parts;
     const char *unversioned; /* why equal parts prove nothing; or NULL */
+    /* `inputs` and `unversioned` without what only the checks read. */
+    json_t *query_inputs;
+    const char *query_unversioned;
 } Fingerprint;
 
 /* Of a model, assertion or operation. What it reads through feeds is not in it. */
 MUST_USE bool fingerprint_take(Step *step, Fingerprint *out, Err *err);
 /* Why the record of the last build does not match, in words; NULL if it does. */
 const char *fingerprint_difference(const Step *step, const Fingerprint *now);
+/* Why its own SQL could give other rows than last time, whatever its checks and settings; or NULL.
+ */
+const char *fingerprint_query_difference(const Step *step, const Fingerprint *now);
 
 /* A hash of the action's checks and of the versions that they read. It differs every time if they
  * read something that has no version. */

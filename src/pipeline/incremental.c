@@ -269,7 +269,8 @@ static bool build_in_place(Step *step, const Feeds *feeds, const Fingerprint *fi
 static const char *rebuild_reason(const Step *step, const Feeds *feeds,
                                   const Fingerprint *fingerprint, bool can_rebuild) {
     if (step->table->version < 0) return "it has not been built";
-    if (!feeds->all.len) return NULL;
+    bool was_table = json_get_bool(step_recorded(step, "fingerprint"), "table");
+    if (!feeds->all.len) return was_table && can_rebuild ? "it was a table" : NULL;
     const char *difference = fingerprint_difference(step, fingerprint);
     if (difference) return difference;
     if (step->table->state.foreign_change) return "another tool changed its rows";
@@ -309,8 +310,7 @@ bool incremental_build(Step *step, Err *err) {
 
     if (step_recorded(step, "pending") && !step->options.dry_run)
         TRY(accept_mended_post_ops(step, &fingerprint, err));
-    reason = feeds.all.len ? feeds.news : fingerprint_difference(step, &fingerprint);
-    if (!reason && !feeds.all.len) reason = fingerprint.unversioned;
+    reason = feeds.all.len ? feeds.news : fingerprint_query_difference(step, &fingerprint);
     if (!reason) return true;
     /* Post-operations that failed last time come before any more rows. */
     if (step_recorded(step, "pending"))

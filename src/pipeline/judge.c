@@ -5,6 +5,8 @@
 #include "pipeline/mentions.h"
 #include "pipeline/source_ledger.h"
 
+#include <stdlib.h>
+
 typedef struct {
     Step *step;
     const Subject *subject;
@@ -18,7 +20,26 @@ static SqlList each_column(const Step *step, StrList columns, const char *fmt) {
     return parts;
 }
 
-static Sql row_condition(const Step *step, const Check *check) {
+static bool is_plain_number(const char *text) {
+    char *end;
+    (void)strtod(text, &end);
+    return *text && !*end && !text[strspn(text, "+-.0123456789")];
+}
+
+/* Text takes the column's type, and so would be rounded to fit an integer or a decimal. */
+static Sql accepted_values(const Step *step, const Check *check, Schema rows) {
+    int at = schema_find(rows, check->columns.items[0]);
+    bool is_exact = at >= 0 && (type_is_integer(rows.items[at].type) ||
+                                rows.items[at].type->kind == TYPE_DECIMAL);
+    SqlList values = {0};
+    EACH (value, check->values)
+        PUSH(step->arena, &values,
+             is_exact && is_plain_number(*value) ? sql_trusted(*value)
+                                                 : step_sql(step, "%L", *value));
+    return sql_join(step->arena, values, ", ");
+}
+
+static Sql row_condition(const Step *step, const Check *check, Schema rows) {
     Arena *a = step->arena;
     Sql any_null = sql_join(a, each_column(step, check->columns, "%I IS NULL"), " OR ");
     switch (check->kind) {
@@ -26,7 +47,7 @@ static Sql row_condition(const Step *step, const Check *check) {
         return sql_join(a, each_column(step, check->columns, "%I IS NOT NULL"), " AND ");
     case CHECK_ACCEPTED:
         return step_sql(step, "%S OR %C IN (%S)", any_null, check->columns,
-                        sql_join(a, each_column(step, check->values, "%L"), ", "));
+                        accepted_values(step, check, rows));
     case CHECK_REFERENCES:
         /* Qualified, or a column that the other table lacks would be taken from this one. */
         return step_sql(step, "%S OR (%C) IN (SELECT %S FROM %N AS referenced)", any_null,
@@ -41,7 +62,7 @@ SqlList judge_sql(const Step *step) {
     SqlList all = {0};
     EACH (check, step->action->checks)
         if (check_is_row_check(check) || check->kind == CHECK_SQL)
-            PUSH(step->arena, &all, row_condition(step, check));
+            PUSH(step->arena, &all, row_condition(step, check, (Schema){0}));
     return all;
 }
 
@@ -131,11 +152,21 @@ static bool blame(Step *step, const Check *check, Err *err) {
     return err_at(err, check->file, check->line);
 }
 
-bool judge_rules(Step *step, RowRules *out, Err *err) {
+static bool refuse_self_reference(Step *step, const Check *check, Err *err) {
+    if (check->kind != CHECK_REFERENCES || !name_eq(check->table, step->action->name)) return true;
+    err_set(err, ERR_INPUT, "a row check cannot refer to the table that the row is going into");
+    err_hint(err, "Write it as {sql: \"FROM this WHERE (%s) NOT IN (SELECT %s FROM this)\"}.",
+             strs_join(step->arena, check->columns, ", "),
+             strs_join(step->arena, check->table_columns, ", "));
+    return blame(step, check, err);
+}
+
+bool judge_rules(Step *step, Schema rows, RowRules *out, Err *err) {
     *out = (RowRules){0};
     EACH (check, step->action->checks) {
         if (!check_is_row_check(check)) continue;
-        RowRule rule = {check->name, row_condition(step, check),
+        TRY(refuse_self_reference(step, check, err));
+        RowRule rule = {check->name, row_condition(step, check, rows),
                         check->on_fail == ON_FAIL_QUARANTINE};
         TRY(step_bind_reads(step, rule.passes, err));
         PUSH(step->arena, out, rule);
@@ -152,18 +183,19 @@ void judge_written(Step *step, const WriteResult *written, const char *raw_file)
     }
 }
 
-static Sql failing_rows(const Step *step, const Check *check, Sql from) {
+static Sql failing_rows(const Step *step, const Check *check, Sql from, Schema rows) {
     return step_sql(step, "SELECT * FROM %S WHERE (%S\n) IS NOT TRUE", from,
-                    row_condition(step, check));
+                    row_condition(step, check, rows));
 }
 
-void judge_blame(Step *step, Sql select, Err *err) {
+void judge_blame(Step *step, const Shape *rows, Err *err) {
     Shape shape;
     Err own;
     if (err->kind != ERR_ENGINE) return;
     EACH (check, step->action->checks) {
         if (!check_is_row_check(check)) continue;
-        Sql probe = failing_rows(step, check, step_sql(step, "(%S\n) AS incoming", select));
+        Sql probe = failing_rows(step, check, step_sql(step, "(%S\n) AS incoming", rows->select),
+                                 rows->schema);
         if (step->session->ops->describe(step->session, step->arena, probe, &shape, &own)) continue;
         *err = own;
         blame(step, check, err);
@@ -221,7 +253,7 @@ static bool stored_outcomes(Trial *t, const Check *check, bool by_file, Sql *out
     Sql file = by_file ? step_sql(step, "%I", SOURCE_FILE_COLUMN)
                        : step_sql(step, "CAST(NULL AS %T)", type_of(TYPE_TEXT));
     *out = step_sql(step, "SELECT %S AS file, (%S\n) IS NOT TRUE AS failed FROM %N", file,
-                    row_condition(step, check), t->name);
+                    row_condition(step, check, t->subject->schema), t->name);
     if (!quarantine || !quarantine->files.len) return true;
     TableName held;
     TRY(step_bind(step, quarantine, false, &held, err));
@@ -237,7 +269,8 @@ static bool judge_stored_rows(Trial *t, const Check *check, Err *err) {
     bool by_file = step->action->source && schema_find(t->subject->schema, SOURCE_FILE_COLUMN) >= 0;
     Sql outcomes;
     Rows counts;
-    TRY(bind_subject(t, err) && step_bind_reads(step, row_condition(step, check), err));
+    TRY(bind_subject(t, err) &&
+        step_bind_reads(step, row_condition(step, check, t->subject->schema), err));
     TRY(stored_outcomes(t, check, by_file, &outcomes, err));
     TRY(step_rows(
         step,
@@ -255,12 +288,16 @@ static bool judge_stored_rows(Trial *t, const Check *check, Err *err) {
         bool first_breach =
             failing > allowed_of(check->tolerate, judged) && earlier->verdict == VERDICT_PASSED;
         if (first_breach || (failing && !sample)) {
-            Sql rows = failing_rows(step, check, step_sql(step, "%N", t->name));
+            Sql rows = failing_rows(step, check, step_sql(step, "%N", t->name), t->subject->schema);
             if (file) rows = step_sql(step, "%S AND %I = %L", rows, SOURCE_FILE_COLUMN, file);
             TRY(take_sample(step, rows, &sample, err));
         }
         count_rows(step, check, failing, judged, file, sample);
     }
+    if (check->on_fail != ON_FAIL_QUARANTINE || earlier->verdict || !json_array_size(sample))
+        return true;
+    earlier->verdict = VERDICT_WARNED;
+    earlier->finding = "rows that were published earlier fail, and stay until they are rebuilt";
     return true;
 }
 
@@ -315,6 +352,17 @@ static bool judge_fresh(Trial *t, const Check *check, Err *err) {
                 calendar_iso(step->arena, oldest_allowed / MICROS_PER_SECOND * MICROS_PER_SECOND)));
 }
 
+static bool judge_unique(Trial *t, const Check *check, Err *err) {
+    Arena *a = t->step->arena;
+    const char *count = "index_row_count"; /* as Dataform calls it */
+    while (strs_has_nocase(check->columns, count)) count = str_fmt(a, "_%s", count);
+    TRY(bind_subject(t, err));
+    Sql repeated =
+        step_sql(t->step, "SELECT %C, count(*) AS %I FROM %N GROUP BY %C HAVING count(*) > 1",
+                 check->columns, count, t->name, check->columns);
+    return judge_query(t, check, repeated, str_fmt(a, "sum(%s)", count), err);
+}
+
 static bool judge_one(Trial *t, const Check *check, Err *err) {
     Step *step = t->step;
     if (check_is_row_check(check)) return judge_stored_rows(t, check, err);
@@ -328,15 +376,7 @@ static bool judge_one(Trial *t, const Check *check, Err *err) {
     case CHECK_COLUMNS: return judge_columns(t, check);
     case CHECK_ROW_COUNT: return judge_row_count(t, check, err);
     case CHECK_FRESH: return judge_fresh(t, check, err);
-    case CHECK_UNIQUE:
-        return bind_subject(t, err) &&
-               judge_query(
-                   t, check,
-                   step_sql(
-                       step,
-                       "SELECT %C, count(*) AS index_row_count FROM %N GROUP BY %C HAVING count(*) > 1",
-                       check->columns, t->name, check->columns),
-                   "sum(index_row_count)", err);
+    case CHECK_UNIQUE: return judge_unique(t, check, err);
     default: return bind_subject(t, err) && judge_query(t, check, check->sql, "count(*)", err);
     }
 }

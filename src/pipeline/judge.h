@@ -19,14 +19,14 @@ Subject published_subject(const Step *step);
 typedef enum { JUDGE_TABLE_CHECKS, JUDGE_FRESHNESS, JUDGE_ALL } JudgeScope;
 
 /* The row checks, in their order, with what they read bound. */
-MUST_USE bool judge_rules(Step *step, RowRules *out, Err *err);
+MUST_USE bool judge_rules(Step *step, Schema rows, RowRules *out, Err *err);
 /* Lets every row pass the rules that read a column which the table has dropped, if `rows` lacks it.
  */
 void judge_excuse(Step *step, StrList dropped, Schema rows, RowRules rules);
 /* Gives verdicts on rows written under those rules. */
 void judge_written(Step *step, const WriteResult *written, const char *raw_file);
-/* After an engine has refused `select` with the rules: if one of them is at fault, says which. */
-void judge_blame(Step *step, Sql select, Err *err);
+/* After an engine has refused `rows` with the rules: if one of them is at fault, says which. */
+void judge_blame(Step *step, const Shape *rows, Err *err);
 
 /* Under JUDGE_ALL, row checks judge the stored rows, file by file for a source. */
 MUST_USE bool judge_subject(Step *step, const Subject *subject, JudgeScope scope, Err *err);

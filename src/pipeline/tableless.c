@@ -86,6 +86,20 @@ static bool refuse_settings(const Step *step, Statements pre_ops, Err *err) {
     return true;
 }
 
+static bool refuse_checks_on_history(const Action *view, Err *err) {
+    EACH (check, view->checks) {
+        bool limits_drop = !check->max_drop.percent || check->max_drop.amount < 100;
+        if (check->kind == CHECK_FRESH ? check->columns.len
+                                       : check->kind != CHECK_ROW_COUNT || !limits_drop)
+            continue;
+        err_set(err, ERR_INPUT, "check \"%s\" needs a table's history, which a view does not have",
+                check->name);
+        err_hint(err, "Put maxDrop, or fresh with no column, on a table that the view reads.");
+        return err_at(err, check->file, check->line);
+    }
+    return true;
+}
+
 bool view_build(Step *step, Err *err) {
     const Action *action = step->action;
     Fingerprint fingerprint;
@@ -100,7 +114,7 @@ bool view_build(Step *step, Err *err) {
     Verdict verdict;
     TRY(script_parse(step, action->pre_ops, false, &before, err) &&
         script_parse(step, action->post_ops, false, &after, err));
-    TRY(refuse_settings(step, before, err));
+    TRY(refuse_settings(step, before, err) && refuse_checks_on_history(action, err));
     TRY(script_run(step, NULL, before, err) && step_describe(step, action->query, &shape, err));
     TRY(step->session->ops->bind_view(step->session, action->name, action->query, err));
     TRY(judge_subject(step, &(Subject){.schema = shape.schema, .changed_at = os_now()}, JUDGE_ALL,

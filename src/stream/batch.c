@@ -146,7 +146,7 @@ static bool try_rows(Load *load, size_t first, size_t count, Err *err) {
                                                load->input.select, (int64_t)count, (int64_t)first)};
     Shape rows;
     RowRules rules = {0};
-    TRY(select_rows(load, &part, &rows, err) && judge_rules(step, &rules, err));
+    TRY(select_rows(load, &part, &rows, err) && judge_rules(step, rows.schema, &rules, err));
     SqlList values = {0};
     PUSH(step->arena, &values, sql_trusted("*"));
     EACH (rule, rules) PUSH(step->arena, &values, step_sql(step, "(%S\n) IS TRUE", rule->passes));

@@ -205,6 +205,53 @@ def test_a_post_operation_is_not_judged_by_a_dropped_column(project):
     assert project.rows("silver.t") == [(2,)]
 
 
+@pytest.mark.parametrize(
+    ("value", "accepted", "status"),
+    [
+        ("1", [0.5, 1.4], 1),
+        ("0.3", [0.25], 1),
+        ("1::SMALLINT", [1, 100000], 0),
+        ("0.1::FLOAT", [0.1], 0),
+        ("'007'", [7], 1),
+    ],
+)
+def test_accepted_values_are_not_rounded(project, value, accepted, status):
+    project.model(
+        "t", f"SELECT {value} AS v", tarn={"checks": [{"accepted": {"column": "v", "values": accepted}}]}
+    )
+    assert ("1 of 1 row fails" in project.tarn("run", status=status).stderr) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("kind", "check", "message"),
+    [
+        ("table", {"unique": ["index_row_count"]}, "2 of 2 rows fail"),
+        (
+            "table",
+            {"references": {"column": "n", "table": "silver.t", "to": "n"}},
+            "NOT IN (SELECT n FROM this)",
+        ),
+        ("view", {"rowCount": {"maxDrop": "10%"}}, "needs a table's history"),
+        ("view", {"fresh": {"within": "1d"}}, "needs a table's history"),
+    ],
+)
+def test_a_check_is_judged_or_refused(project, kind, check, message):
+    project.model(
+        "t", "SELECT 0 AS index_row_count, range AS n FROM range(2)", type=kind, tarn={"checks": [check]}
+    )
+    assert message in project.tarn("run", status=1).stderr
+
+
+def test_published_rows_that_a_quarantine_check_would_refuse_are_told_of(project):
+    project.model("known", "SELECT range AS id FROM range(100)")
+    check = {"references": {"column": "id", "table": "silver.known", "to": "id"}, "onFail": "quarantine"}
+    source(project, [check], {"id": list(range(100))})
+    project.run()
+    project.model("known", "SELECT range AS id FROM range(98)")
+    assert "published earlier fail" in project.tarn("run").stderr
+    assert summary(project, "bronze.trips")["checks"][0]["status"] == "warned"
+
+
 def test_a_new_check_judges_the_rows_already_published(project):
     source(project, [])
     project.run()

@@ -219,6 +219,39 @@ def test_mending_a_post_operation_does_not_append_again(project):
     assert project.rows("silver.t") == [(2,)]
 
 
+def test_only_what_its_query_reads_makes_it_append_again(project):
+    project.model("known", "SELECT 1 AS n")
+    project.model("t", "SELECT 1 AS n")
+    project.run()
+    incremental(project, "SELECT 1 AS n")
+    assert reason(project) == "it was a table"
+    checks = [
+        {"references": {"column": "n", "table": "silver.known", "to": "n"}},
+        {"expect": "now() > 'epoch'"},
+    ]
+    incremental(project, "SELECT 1 AS n", tarn={"checks": checks, "maxRecordsPerFile": 5})
+    project.run()
+    project.model("known", "SELECT unnest([1, 2]) AS n")
+    project.run()
+    assert project.rows("silver.t") == [(1,)]
+    project.model("known", "SELECT 2 AS n")
+    assert project.run(status=1)["silver.t"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("sql", "refusal"),
+    [
+        ('FROM ${changedPartitions("a")} UNION ALL FROM ${changedPartitions("b")}', "not partitioned alike"),
+        ('FROM ${newRows("a")} JOIN ${newRows("b")} USING (day, n)', "only be put together by UNION"),
+    ],
+)
+def test_feeds_that_would_miss_each_other_are_refused(project, sql, refusal):
+    for name, kind in (("a", "DATE"), ("b", "TIMESTAMP")):
+        project.model(name, f"SELECT {kind} '2024-01-01' AS day, 1 AS n", tarn={"partitionBy": ["day"]})
+    incremental(project, sql)
+    assert refusal in project.tarn("run", status=1).stderr
+
+
 def test_gathered_rows_are_not_given_up_for_a_view(project):
     for n in (1, 2):
         incremental(project, f"SELECT {n} AS n")
