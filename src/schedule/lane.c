@@ -2,7 +2,8 @@
  * acts on it, so a kill at any point loses nothing and repeats nothing.
  *
  *   cron      {schedule, seen}: every time up to `seen` has been dealt with
- *   job       {phase, trigger, period, event, since, run, attempt, retry_at}; absent when idle
+ *   job       {phase, trigger, period, event, since, run, attempt, retry_at, cancelled}; absent
+ *             when idle
  *   settling  {key, received, run}: the last job's event, which the inbox may not yet have marked
  *   done_for  the last `oncePer` period with a success
  *   failure, stale, alerts   see alerts.c
@@ -231,7 +232,8 @@ static void plan_retry(Move *m) {
 static void conclude(Move *m, const char *outcome, const char *message) {
     const char *run = json_get_text(m->job, "run"), *period = json_get_text(m->job, "period");
     bool succeeded = str_eq(outcome, "succeeded"), failed = str_eq(outcome, "failed");
-    if (failed && json_get_int(m->job, "attempt") <= m->w->retries) {
+    if (failed && json_get_int(m->job, "attempt") <= m->w->retries &&
+        !json_get_bool(m->job, "cancelled")) {
         plan_retry(m);
         return;
     }
@@ -256,6 +258,8 @@ static void follow_run(Move *m) {
     const char *status = json_get_text(row, "status");
     if (str_eq(status, "succeeded") || str_eq(status, "failed")) {
         conclude(m, status, json_get_text(row, "message"));
+    } else if (json_get_bool(m->job, "cancelled")) {
+        conclude(m, "cancelled", NULL);
     } else if (!m->s->stopping) {
         m->lane->launch = launch_run(m->s, &m->w->run, &origin);
         m->lane->launch->timeout_ms = m->w->timeout_ms;
@@ -358,11 +362,12 @@ static bool cancel(Scheduler *s, Lane *lane, Arena *a, Err *err) {
     TRY(load_state(s, lane, a, err));
     if (!json_object_get(lane->state, "job"))
         return fail(err, ERR_CONFLICT, "workflow \"%s\" is not under way", lane->name);
+    Move m = move_of(s, lane, a);
     if (lane->launch && lane->launch->run) {
         lane->launch->stop = STOP_CANCELLED;
-        return true;
+        set(&m, m.job, "cancelled", json_true()); /* or a kill now would have it taken up again */
+        return save_state(s, lane, a, err);
     }
-    Move m = move_of(s, lane, a);
     end_job(&m, json_get_text(m.job, "run"));
     tell(s, NEWS_WARNING, "Stopped", "%s", lane->name);
     return advance(s, lane, a, err);

@@ -264,9 +264,12 @@ bool scheduler_has_run(Scheduler *s, const char *run) {
 bool scheduler_cancel_run(Scheduler *s, const char *run, Err *err) {
     lock_take(s->lock);
     Launch *launch = launch_of(s, run);
+    Lane *lane = launch && launch->workflow ? lane_named(s, launch->workflow) : NULL;
     if (launch) launch->stop = STOP_CANCELLED;
+    bool ok = launch ? !lane || lane->launch != launch || lane_cancel(s, lane, err)
+                     : fail(err, ERR_CONFLICT, "run \"%s\" is not under way in this server", run);
     lock_release(s->lock);
-    return launch || fail(err, ERR_CONFLICT, "run \"%s\" is not under way in this server", run);
+    return ok;
 }
 
 bool scheduler_cancel_workflow(Scheduler *s, const char *name, Err *err) {

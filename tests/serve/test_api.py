@@ -1,5 +1,6 @@
 """The HTTP API: who may ask, runs, logs and metrics."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -199,6 +200,22 @@ def test_runs_queue_and_can_be_cancelled_killed_and_retried(slow):
         crashed = server.finished(again)
         assert (crashed["status"], crashed["message"]) == ("failed", "its process was ended by signal 9")
         assert crashed["actions"][0]["status"] == "failed"
+
+
+@pytest.mark.parametrize("route", ["workflows/w", "runs/{run}"])
+def test_a_cancelled_run_stays_so_after_a_kill(slow, route):
+    slow.write("workflows/w.yaml", {"on": [{"event": "go"}]})
+    with Server(slow, "--threads", 1) as server:
+        run = server.post("/api/workflows/w/run")["run"]
+        wait_until(lambda: server.get(f"/api/runs/{run}")["actions"])
+        [child] = server.children()
+        os.kill(child, signal.SIGSTOP)  # so that it cannot end before the server does
+        server.post(f"/api/{route.format(run=run)}/cancel")
+        server.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
+    with Server(slow, "--threads", 1) as server:
+        wait_until(lambda: server.workflow("w")["status"] == "idle")
 
 
 def test_a_token_from_the_environment_is_not_printed(project):
