@@ -1,6 +1,7 @@
 #include "web/dashboard.h"
 
 #include "base/fs.h"
+#include "base/secret.h"
 #include "db/sandbox.h"
 #include "pipeline/mentions.h"
 #include "pipeline/quarantine.h"
@@ -94,6 +95,10 @@ static bool add_filter(Arena *a, Dashboard *d, const Yaml *yaml, Err *err) {
                               yaml};
     if (!is_plain_name(filter.name))
         return yaml_fail(yaml, err, "filter \"%s\" needs a name of letters, digits and _",
+                         filter.name);
+    if (filter.initial && !str_eq(secret_redact(a, filter.initial), filter.initial))
+        return yaml_fail(yaml, err,
+                         "the default of filter \"%s\" is a secret, which the page cannot show",
                          filter.name);
     if (filter.type == FILTER_SELECT && !sql == !yaml_get(yaml, "options"))
         return yaml_fail(yaml, err, "filter \"%s\" needs either \"sql\" or \"options\"",

@@ -30,6 +30,9 @@ CHARTS = """
       - {title: ungrouped, chart: bar, x: city, y: amount, sql: *rows}
       - {title: ids, chart: histogram, x: a, sql: "SELECT 1700000000 + range AS a FROM range(3)"}
       - {title: months, chart: bar, x: a, y: n, sql: "SELECT TIMESTAMP '2024-03-01' AS a, 1 AS n"}
+      - {title: change, chart: number, previous: b, sql: "SELECT 80 AS b, 100 AS a"}
+      - {title: latest, chart: number, x: m, sql: "SELECT unnest(['2024-03', '2024-02']) m, unnest([30, 20]) n"}
+      - {title: waits, sql: "SELECT unnest(['2 days', '5 hours', '1 month', '10 days']::INTERVAL[]) AS wait"}
       - {title: nulls, chart: bar, x: a, y: n, sql: "SELECT unnest([NULL, '(null)']) AS a, 1 AS n"}
 """
 

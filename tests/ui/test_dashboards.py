@@ -84,6 +84,7 @@ def test_a_tiles_version_follows_its_rows(project):
         ("tiles:\n- {sql: SELECT 1, chart: bar, x: a, y: b, filter: c}", 2, "select filter"),
         ("filters: {day: {type: dateRange}}\ntiles:\n- sql: SELECT $day", 3, "$day_from, $day_to"),
         ("filters:\n  a: {type: select}\ntiles: []", 2, 'either "sql" or "options"'),
+        ("filters:\n  a: {type: text, default: '${env:PATH}'}\ntiles: []", 2, "is a secret"),
         ("filters:\n  a b: {type: text}\ntiles: []", 2, "letters, digits"),
         ("filters:\n  a: {type: dateRange, default: May}\ntiles: []", 2, "takes days"),
         ("filters:\n  a: {type: dateRange}\n  a_to: {type: text}\ntiles: []", 3, "two filters give $a_to"),

@@ -36,6 +36,13 @@ pageTest(
     await see(region(page, "ids"), "1,700,000,001");
     await see(region(page, "months"), /^2024-03-01$/);
     await see(region(page, "nulls"), "((null))");
+    await see(region(page, "change"), "+25%");
+    await see(region(page, "latest"), "+50%");
+    await region(page, "waits")
+      .getByRole("button", { name: /^wait$/i })
+      .click();
+    await see(region(page, "waits").locator("tbody tr").first(), "05:00:00");
+    assert.deepEqual(await column(region(page, "waits"), 1), ["05:00:00", "2 days", "10 days", "1 month"]);
     assert.equal(await page.getByRole("alert").count(), 3);
   },
 );

@@ -41,9 +41,9 @@ function change(now: number, before: number, against: string, lowerIsBetter = fa
 /** With `x`, the rows are periods: the last is shown, against the one before. */
 export function bigNumber(spec: ChartSpec, data: Rows): VNode {
   const period = optionalField(spec, data, spec.x);
-  const others = data.columns.filter((column) => column.name !== period?.name);
-  const value = field(spec, data, spec.y[0] ?? others[0]?.name);
   const previous = optionalField(spec, data, spec.previous, numberField);
+  const others = data.columns.filter(({ name }) => name !== period?.name && name !== previous?.name);
+  const value = field(spec, data, spec.y[0] ?? others[0]?.name);
   if (!period && data.rows.length > 1) {
     throw new Failure({
       message: "the query gives several rows for one number",
@@ -53,7 +53,9 @@ export function bigNumber(spec: ChartSpec, data: Rows): VNode {
   const dated = period
     ? [...rowsByPlace(data.rows, period).values()].filter((row) => period.cell(row) !== null)
     : data.rows;
-  const inOrder = period && period.kind !== "text";
+  // Text such as 2024-03 or 2024-W07 sorts by time, but the name of a month does not.
+  const inOrder =
+    period && (period.kind !== "text" || dated.every((row) => /^\d{4}/.test(period.label(row))));
   const rows = inOrder ? sortRows(dated, period.index, period.kind, false) : dated;
   const [last = [], before] = [rows.at(-1), rows.at(-2)];
   const text = value.cell(last) === null ? "–" : value.text(last);

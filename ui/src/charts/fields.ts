@@ -4,7 +4,7 @@ import { Failure } from "../data/problem";
 import { cellTime } from "../data/time";
 import type { ChartSpec, Column, Format, Row, Rows } from "../data/types";
 
-const MIDNIGHT = " 00:00:00";
+export const MIDNIGHT = / 00:00:00(\+00)?$/;
 const MOST_SERIES = 50;
 
 export interface Field extends Column {
@@ -25,7 +25,9 @@ const same = (a: string | undefined, b: string): boolean => a?.toLowerCase() ===
 export function formatOf(spec: ChartSpec, name: string): Format | undefined {
   const own = Object.entries(spec.formats ?? {}).find(([column]) => same(column, name));
   const values = spec.chart === "histogram" ? [spec.x] : spec.value ? [spec.value] : spec.y;
-  const isValue = !values.length || [...values, spec.previous].some((value) => same(value, name));
+  const isValue = values.length
+    ? [...values, spec.previous].some((value) => same(value, name))
+    : !same(spec.x, name);
   return own?.[1] ?? (isValue ? spec.format : undefined);
 }
 
@@ -43,9 +45,8 @@ export function field(spec: ChartSpec, data: Rows, name = ""): Field {
   let nullLabel = "(null)";
   while (texts.has(nullLabel)) nullLabel = `(${nullLabel})`;
   // date_trunc gives timestamps, even of days and months.
-  const areDays = column.kind === "time" && data.rows.every((row) => cell(row)?.endsWith(MIDNIGHT) ?? true);
-  const label = (row: Row): string =>
-    (areDays ? cell(row)?.slice(0, -MIDNIGHT.length) : cell(row)) ?? nullLabel;
+  const areDays = column.kind === "time" && data.rows.every((row) => MIDNIGHT.test(cell(row) ?? " 00:00:00"));
+  const label = (row: Row): string => (areDays ? cell(row)?.replace(MIDNIGHT, "") : cell(row)) ?? nullLabel;
   return {
     ...column,
     index,

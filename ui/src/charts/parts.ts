@@ -2,7 +2,7 @@
 import type { EChartsCoreOption } from "echarts/core";
 import { formatTick } from "../data/format";
 import type { ChartSpec, Format, Row, Rows } from "../data/types";
-import { extent, type Field } from "./fields";
+import { extent, type Field, MIDNIGHT } from "./fields";
 import type { Theme } from "./theme";
 
 export interface ChartInput {
@@ -114,5 +114,5 @@ export function sizer(rows: Row[], by: Field | undefined): (row: Row) => number 
 }
 
 export const dimmed = (picked: string | undefined, cell: string | null): Part => ({
-  opacity: picked && picked !== cell ? 0.25 : 1,
+  opacity: picked && picked.replace(MIDNIGHT, "") !== cell?.replace(MIDNIGHT, "") ? 0.25 : 1,
 });

@@ -6,7 +6,7 @@ const STYLES: Partial<Record<Format, Intl.NumberFormatOptions>> = {
   integer: { maximumFractionDigits: 0 },
   decimal: { minimumFractionDigits: 2, maximumFractionDigits: 2 },
   compact: { notation: "compact", maximumSignificantDigits: 3 },
-  percent: { style: "percent", maximumFractionDigits: 1 },
+  percent: { style: "percent", maximumFractionDigits: 1, signDisplay: "negative" },
   usd: money("USD"),
   eur: money("EUR"),
   gbp: money("GBP"),
