@@ -140,19 +140,20 @@ bool raw_verify(Arena *a, const RawFile *file, Err *err) {
 bool files_open(Arena *a, Conn *conn, RawFiles files, const ReadOptions *options,
                 const json_t *evidence, InputSet *out, Err *err) {
     InputFiles plain = {0};
+    InputTables tables = {0};
     EACH (file, files)
-        if (!file->is_table) PUSH(a, &plain, file->input);
-    *out = (InputSet){.evidence = json_keep(a, json_deep_copy(evidence))};
-    if (plain.len) TRY(inputs_open(a, conn, plain, options, evidence, out, err));
+        if (file->is_table)
+            PUSH(a, &tables, (Shape){file->table->schema, scan_relation(a, file->table, false)});
+        else
+            PUSH(a, &plain, file->input);
+    TRY(inputs_open(a, conn, plain, tables, options, evidence, out, err));
     const Input *opened = out->inputs;
+    const Shape *table = tables.items;
     out->inputs = NEW_ARRAY(a, Input, files.len);
-    for (size_t i = 0; i < files.len; i++) {
-        const Relation *table = files.items[i].table;
-        if (table)
-            out->inputs[i].shape = out->inputs[i].own =
-                (Shape){table->schema, scan_relation(a, table, false)};
-        else if (opened)
+    for (size_t i = 0; i < files.len; i++)
+        if (files.items[i].is_table)
+            out->inputs[i].shape = out->inputs[i].own = *table++;
+        else
             out->inputs[i] = *opened++;
-    }
     return true;
 }

@@ -68,10 +68,22 @@ static bool check_stated(Arena *a, const ReadOptions *options, const Input *inpu
     return !names.len || input_check_stated(options, names, err);
 }
 
-bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *options,
-                 const json_t *evidence, InputSet *out, Err *err) {
+static bool find_kinds(Arena *a, Conn *conn, InputFiles files, const Input *inputs,
+                       InputTables tables, const ReadOptions *options, Node *kinds, Err *err) {
+    for (size_t i = 0; i < files.len; i++)
+        if (!kinds_add_rows(a, conn, options, &inputs[i].shape, kinds, err))
+            return err_at(err, files.items[i].name, 0);
+    EACH (table, tables) TRY(kinds_add_rows(a, conn, options, table, kinds, err));
+    return true;
+}
+
+bool inputs_open(Arena *a, Conn *conn, InputFiles files, InputTables tables,
+                 const ReadOptions *options, const json_t *evidence, InputSet *out, Err *err) {
     *out = (InputSet){.inputs = NEW_ARRAY(a, Input, files.len)};
-    TextJob job = {.options = options, .evidence = json_object_get(evidence, "text")};
+    Node *kinds = node_from_json(a, json_object_get(evidence, "kinds"));
+    ReadOptions with_kinds = *options;
+    with_kinds.elsewhere = kinds;
+    TextJob job = {.options = &with_kinds, .evidence = json_object_get(evidence, "text")};
     Schema earlier = {0};
     if (options->fixed_types) TRY(text_evidence_schema(a, job.evidence, &earlier, err));
     if (earlier.len) job.fixed = &earlier;
@@ -87,13 +99,17 @@ bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *opti
             return err_at(err, file->name, 0);
         }
     }
+    if (texts.len || options->loads_follow)
+        TRY(find_kinds(a, conn, files, out->inputs, tables, options, kinds, err));
     TextResult text = {.evidence = json_keep(a, json_deep_copy(job.evidence))};
     if (texts.len) TRY(text_inputs_open(a, conn_db(conn), job, texts, &text, err));
     out->now_text = text.now_text;
     for (size_t i = 0; i < files.len; i++) out->inputs[i].own = out->inputs[i].shape;
     json_t *folders;
-    TRY(folder_columns_add(a, files, options, json_object_get(evidence, "folders"), out, &folders,
-                           err));
-    out->evidence = json_keep(a, json_pack("{sO* so*}", "text", text.evidence, "folders", folders));
+    TRY(folder_columns_add(a, files, &with_kinds, json_object_get(evidence, "folders"), out,
+                           &folders, err));
+    out->evidence =
+        json_keep(a, json_pack("{sO* so* so*}", "text", text.evidence, "folders", folders, "kinds",
+                               kinds->fields.len ? node_to_json(kinds) : NULL));
     return evidence || check_stated(a, options, out->inputs, files.len, err);
 }

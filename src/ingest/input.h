@@ -1,6 +1,7 @@
 /* input.h: a set of raw files, each made readable by SQL with every value proved.
  * Text files of one set agree on their types: a column is as wide as any of them needs, and as the
- * files of earlier loads needed. Parquet files keep their own types. */
+ * files of earlier loads needed. Parquet files keep their own types, and where one has values of
+ * another kind than a text file's, the text stays as it was written. */
 #pragma once
 
 #include "db/db.h"
@@ -16,6 +17,8 @@ typedef struct {
     bool only_proved; /* if it is text: Spark will read it, so it gets a `proof` and no `select` */
 } InputFile;
 typedef LIST(InputFile) InputFiles;
+
+typedef LIST(Shape) InputTables;
 
 /* What tarn found in a text file. */
 typedef struct {
@@ -47,9 +50,10 @@ typedef struct {
 } InputSet;
 
 /* `evidence` is NULL on a first load; a file that contradicts it is an error. Scratch files last as
- * long as `a`. Errors name the file and line. */
-MUST_USE bool inputs_open(Arena *a, Conn *conn, InputFiles files, const ReadOptions *options,
-                          const json_t *evidence, InputSet *out, Err *err);
+ * long as `a`. Errors name the file and line. `tables` are read along with the files. */
+MUST_USE bool inputs_open(Arena *a, Conn *conn, InputFiles files, InputTables tables,
+                          const ReadOptions *options, const json_t *evidence, InputSet *out,
+                          Err *err);
 
 /* From the options, the extension or the first bytes; FORMAT_AUTO is CSV or JSON. */
 MUST_USE bool input_format(Arena *a, const InputFile *file, const ReadOptions *options, Format *out,

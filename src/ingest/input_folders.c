@@ -78,7 +78,10 @@ static void add_columns(Arena *a, const char *file, Folders folders, Node *root,
 
 bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
                         const json_t *evidence, InputSet *set, json_t **out, Err *err) {
-    const ReadOptions rules = {.decimal = '.', .columns = options->columns};
+    const ReadOptions rules = {.decimal = '.',
+                               .columns = options->columns,
+                               .loose_names = options->loose_names,
+                               .elsewhere = options->elsewhere};
     Node *root = node_from_json(a, evidence);
     Plan before, plan;
     TRY(plan_make(a, root, &rules, false, false, &before, err));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/input.h"
+#include "text/survey.h"
 
 typedef struct {
     Input *input;
@@ -14,6 +15,10 @@ MUST_USE bool text_inputs_open(Arena *a, Db *db, TextJob job, TextInputs inputs,
                                Err *err);
 MUST_USE bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file,
                                  const ReadOptions *options, Input *out, Err *err);
+/* Adds to `kinds`, which is for ReadOptions.elsewhere. A column that is always null adds nothing.
+ */
+MUST_USE bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
+                             Node *kinds, Err *err);
 /* Adds the COLUMN=VALUE folders to each shape. `*out` is a new reference, for the next load. */
 MUST_USE bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
                                  const json_t *evidence, InputSet *set, json_t **out, Err *err);

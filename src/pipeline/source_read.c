@@ -199,6 +199,8 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
     InputSet set;
     ReadOptions read = step->action->source->read;
     read.fixed_types = step->action->source->is_stream;
+    read.loads_follow = true;
+    read.loose_names = step->action->source->normalize_names;
     read.quarantine_bad_rows |= read.fixed_types;
     TRY(db_connect(lake_db(step->lake), a, &conn, err));
     const json_t *evidence = before ? before->evidence : NULL;

@@ -24,6 +24,10 @@ typedef struct {
     bool keep_repeated_headers;
     /* Not a key, but for streams: files must fit the types of earlier loads, if there were any. */
     bool fixed_types;
+    /* Nor are these. For sources: more loads will follow, and names will be normalised. */
+    bool loads_follow, loose_names;
+    /* The kinds of value that the same columns have outside these files; may be NULL. */
+    const struct Node *elsewhere;
 } ReadOptions;
 
 /* The keys that set those. */

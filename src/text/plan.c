@@ -1,5 +1,6 @@
 #include "text/plan.h"
 
+#include "base/letter_case.h"
 #include "text/bounds.h"
 
 #include <ctype.h>
@@ -41,6 +42,17 @@ const Type *stated_type(const ReadOptions *options, const char *column) {
             same_letters(field->name, column))
             return field->type;
     return NULL;
+}
+
+const char *elsewhere_name(Arena *a, const ReadOptions *options, const char *column) {
+    if (!options->loose_names) return str_lower(a, column);
+    Buf words = {.arena = a};
+    for (const char *c = lower_case(a, column); *c; c++)
+        if (in_name(*c))
+            buf_char(&words, *c);
+        else if (words.len && in_name(c[1]))
+            buf_char(&words, '_');
+    return buf_text(&words);
 }
 
 const char *name_unique(Arena *a, Map *taken, const char *name) {
@@ -97,9 +109,11 @@ static size_t add_targets(Arena *a, Plan *plan, size_t parent, size_t count) {
     return first;
 }
 
-static bool plan_column(Planner *p, Nodes nodes, size_t index, const char *name, bool is_nested);
+static bool plan_column(Planner *p, Nodes nodes, const Node *elsewhere, size_t index,
+                        const char *name, bool is_nested);
 
-static bool plan_struct(Planner *p, Groups groups, size_t index, const char *prefix) {
+static bool plan_struct(Planner *p, Groups groups, const Node *elsewhere, size_t index,
+                        const char *prefix) {
     size_t first = add_targets(p->arena, p->plan, index, groups.len);
     Schema fields = {0};
     Map taken = {0};
@@ -107,38 +121,56 @@ static bool plan_struct(Planner *p, Groups groups, size_t index, const char *pre
         const char *key = groups.items[i].items[0]->name;
         const char *name = str_copy(p->arena, name_unique(p->scratch, &taken, *key ? key : "_"));
         const char *path = prefix ? str_fmt(p->arena, "%s.%s", prefix, name) : name;
-        TRY(plan_column(p, groups.items[i], first + i, path, prefix));
+        const Node *same = NULL;
+        if (elsewhere)
+            same = map_get(&elsewhere->by_name,
+                           prefix ? str_lower(p->scratch, name)
+                                  : elsewhere_name(p->scratch, p->judge.options, name));
+        TRY(plan_column(p, groups.items[i], same, first + i, path, prefix));
         PUSH(p->arena, &fields, (Field){name, p->plan->targets.items[first + i].verdict.type});
     }
     p->plan->targets.items[index].verdict.type = type_struct(p->arena, fields);
     return true;
 }
 
-static bool plan_list(Planner *p, Nodes lists, size_t index, const char *name) {
+static bool plan_list(Planner *p, Nodes lists, const Node *elsewhere, size_t index,
+                      const char *name) {
     Nodes elements = {0};
     EACH (list, lists)
         if ((*list)->element) PUSH(p->scratch, &elements, (*list)->element);
     size_t element = add_targets(p->arena, p->plan, index, 1);
-    TRY(plan_column(p, elements, element, name, true));
+    TRY(plan_column(p, elements, elsewhere ? elsewhere->element : NULL, element, name, true));
     Target *targets = p->plan->targets.items;
     targets[index].verdict.type = type_list(p->arena, targets[element].verdict.type);
     return true;
 }
 
-static bool plan_column(Planner *p, Nodes nodes, size_t index, const char *name, bool is_nested) {
+/* Values that will meet others of another kind end as text, so they are kept as written. */
+static void meet(Tally *own, const Tally *elsewhere) {
+    Tally both = {own->seen};
+    tally_add(&both, elsewhere->seen, 0, 0);
+    if (own->seen & (SEEN_OBJECT | SEEN_ARRAY))
+        own->seen |= both.seen & SEEN_FREE_FORM;
+    else if (own->seen & SEEN_SCALAR && both.seen & (SEEN_TEXT | SEEN_FREE_FORM))
+        own->seen |= SEEN_TEXT;
+}
+
+static bool plan_column(Planner *p, Nodes nodes, const Node *elsewhere, size_t index,
+                        const char *name, bool is_nested) {
     Tally tally = {0};
     EACH (node, nodes) {
         tally_merge(p->scratch, &tally, &(*node)->tally);
         (*node)->target = index;
     }
     const Type *stated = is_nested ? NULL : stated_type(p->judge.options, name);
+    if (elsewhere && !stated) meet(&tally, &elsewhere->tally);
     Target *target = &p->plan->targets.items[index];
     *target = (Target){{type_of(TYPE_JSON)}, name, .is_stated = stated, .is_firm = stated};
     bool has_shape = !stated && !(tally.seen & SEEN_FREE_FORM);
-    if (has_shape && tally.seen & SEEN_ARRAY) return plan_list(p, nodes, index, name);
+    if (has_shape && tally.seen & SEEN_ARRAY) return plan_list(p, nodes, elsewhere, index, name);
     if (has_shape && tally.seen & SEEN_OBJECT) {
         Groups groups = group_fields(p->scratch, nodes);
-        if (groups.len) return plan_struct(p, groups, index, name);
+        if (groups.len) return plan_struct(p, groups, elsewhere, index, name);
     }
     if (++p->columns > MOST_COLUMNS)
         return fail(p->err, ERR_INPUT, "there are more than %d columns, which is the limit",
@@ -168,7 +200,8 @@ bool plan_make(Arena *a, Node *root, const ReadOptions *options, bool narrow, bo
     Planner p = {a, arena_new(), {options, out->habits, narrow, is_guess}, out, .err = err};
     forget_targets(root);
     root->target = ROOT_TARGET;
-    bool ok = plan_struct(&p, group_fields(p.scratch, (Nodes){&root, 1}), ROOT_TARGET, NULL);
+    bool ok = plan_struct(&p, group_fields(p.scratch, (Nodes){&root, 1}), options->elsewhere,
+                          ROOT_TARGET, NULL);
     if (ok) out->schema = out->targets.items[ROOT_TARGET].verdict.type->fields;
     arena_free(p.scratch);
     return ok;

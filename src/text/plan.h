@@ -34,5 +34,7 @@ void plan_bind(const Plan *plan, Node *node);
 
 /* The type that `columns` gives to a column, under its own name or its normalised one; or NULL. */
 const Type *stated_type(const ReadOptions *options, const char *column);
+/* What a top-level column is called in the options' `elsewhere`. Fields there are in lower case. */
+const char *elsewhere_name(Arena *a, const ReadOptions *options, const char *column);
 /* `name`, or if a name in `taken` is the same in any case, that with _2, _3 and so on. */
 const char *name_unique(Arena *a, Map *taken, const char *name);

@@ -131,3 +131,27 @@ def test_rows_equal_to_the_header_are_kept_or_counted(folder):
     folder.write("sources/t.yaml", {"from": "in.csv", "repeatedHeaders": "keep"})
     folder.run()
     assert len(folder.rows("bronze.t")) == 4
+
+
+def test_text_that_meets_another_kind_in_parquet_stays_as_written(folder):
+    folder.write("raw/a.csv", "code,ver,day,n,late\nNA,1.10,30/03/2024,1.50,1.0\n12,1.1,1/4/2024,2,2.0\n")
+    other = {"code": "DE", "ver": "x", "day": 5, "n": None, "late": None}
+    schema = pa.schema({name: pa.int8() if name == "day" else pa.string() for name in other})
+    folder.write("raw/b.parquet", pa.Table.from_pylist([other] * 5000 + [other | {"late": "z"}], schema))
+    assert folder.tarn("convert", "raw", "-o", "-").stdout.splitlines()[1:4] == [
+        "NA,1.10,30/03/2024,1.5,1.0",
+        "12,1.1,1/4/2024,2.0,2.0",
+        "DE,x,5,,",
+    ]
+
+
+def test_nested_json_that_meets_text_in_parquet_stays_as_written(folder):
+    folder.write("raw/a.jsonl", '{"o":{"v":1.10,"n":1.50},"l":[1.10],"whole":{"v":1.10},"one":1.10}\n')
+    folder.write("raw/b.parquet", {"o": [{"V": "x", "n": 2}], "l": [["x"]], "whole": ["x"], "one": [[1]]})
+    first = folder.tarn("convert", "raw", "-o", "-", "--to", "json").stdout.splitlines()[0]
+    assert json.loads(first) == {
+        "o": {"v": "1.10", "n": 1.5},
+        "l": ["1.10"],
+        "whole": '{"v":1.10}',
+        "one": "1.10",
+    }

@@ -203,3 +203,25 @@ def test_real_taxi_files_lose_nothing_in_any_order(project, months):
         for name in raw.column_names:
             got = rows[name.lower()].sort()
             assert got.equals(raw[name].cast(got.type).sort()), (path.name, name)
+
+
+@pytest.mark.parametrize("loads", [["cp"], ["c", "p"], ["p", "c"]])
+@pytest.mark.parametrize("other, shown", [("x", "x"), (True, "true")])
+def test_csv_that_meets_parquet_as_text_stays_as_written(project, loads, other, shown):
+    source(project)
+    files = {
+        "c": ("data/a.csv", "code,app_ver,n\nNA,1.10,1\n12,1.1,2\n"),
+        "p": ("data/b.parquet", {"code": ["DE"], "App Ver": [other], "n": one(None, pa.string())}),
+    }
+    for load in loads:
+        for key in load:
+            project.write(*files[key])
+        project.run()
+    project.write("data/c.csv", "code,app_ver,n\n7,2.50,3\n")
+    project.run()
+    assert project.rows("bronze.t", "code", "app_ver", "n") == [
+        ("12", "1.1", 2),
+        ("7", "2.50", 3),
+        ("DE", shown, None),
+        ("NA", "1.10", 1),
+    ]

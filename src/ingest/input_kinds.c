@@ -1,0 +1,86 @@
+/* The kinds of value that typed rows hold, which decide whether a text file's column may be typed.
+ */
+#include "ingest/drift_sql.h"
+#include "ingest/input_parts.h"
+#include "text/plan.h"
+
+/* Whether some row has a value at a place, which would show a kind that is new there. */
+typedef struct {
+    Node *node;
+    Seen kind;
+    Sql condition;
+} Question;
+typedef LIST(Question) Questions;
+
+static Seen kind_of(const Type *type) {
+    if (type_is_exact(type) || type_is_float(type)) return SEEN_NUMBER;
+    switch (type->kind) {
+    case TYPE_NULL: return 0;
+    case TYPE_BOOL: return SEEN_BOOL;
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ: return SEEN_DATE;
+    case TYPE_LIST: return SEEN_ARRAY;
+    case TYPE_STRUCT: return SEEN_OBJECT;
+    case TYPE_MAP: return SEEN_FREE_FORM;
+    default: return SEEN_TEXT;
+    }
+}
+
+static Node *field_of(Arena *a, Node *parent, const char *name) {
+    Node *node = map_get(&parent->by_name, name);
+    return node ? node : node_add(a, parent, name, parent->fields.len);
+}
+
+static void list_questions(Arena *a, Node *node, const Place *place, Questions *out) {
+    const Type *type = place->field->type;
+    if (node->tally.seen & SEEN_FREE_FORM) return;
+    if (kind_of(type) & ~node->tally.seen)
+        PUSH(
+            a, out,
+            (Question){node, kind_of(type), place_condition(a, DIALECT_DUCKDB, place, SOME_VALUE)});
+    if (type->kind == TYPE_MAP) return;
+    if (type->kind == TYPE_LIST && !node->element) node->element = node_new(a);
+    EACH (field, type->fields)
+        list_questions(a,
+                       type->kind == TYPE_LIST ? node->element
+                                               : field_of(a, node, str_lower(a, field->name)),
+                       &(Place){field, place}, out);
+}
+
+/* The first rows answer nearly all, so only columns that are mostly null are read any further. */
+static bool answer(Arena *a, Conn *conn, Sql select, Questions open, Err *err) {
+    for (size_t asked = SIZE_MAX; open.len && open.len < asked;) {
+        SqlList conditions = {0};
+        Rows rows;
+        EACH (question, open) PUSH(a, &conditions, question->condition);
+        Sql list = sql_join(a, conditions, ", ");
+        TRY(conn_rows(conn, a,
+                      sql_fmt(a,
+                              "SELECT count_if(COLUMNS(*)) FROM (SELECT %S FROM (%S\n) WHERE %S "
+                              "LIMIT 2048)",
+                              list, select, sql_join(a, conditions, " OR ")),
+                      &rows, err));
+        asked = open.len;
+        open.len = 0;
+        for (size_t i = 0; i < asked; i++)
+            if (rows_int(&rows, 0, i))
+                tally_add(&open.items[i].node->tally, open.items[i].kind, 0, 0);
+            else
+                open.items[open.len++] = open.items[i];
+    }
+    return true;
+}
+
+bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
+                    Node *kinds, Err *err) {
+    Questions questions = {0};
+    EACH (field, rows->schema)
+        if (!stated_type(options, field->name))
+            list_questions(a, field_of(a, kinds, elsewhere_name(a, options, field->name)),
+                           &(Place){field}, &questions);
+    Arena *scratch = arena_new();
+    bool ok = answer(scratch, conn, rows->select, questions, err);
+    arena_free(scratch);
+    return ok;
+}
