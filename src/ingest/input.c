@@ -108,8 +108,18 @@ bool inputs_open(Arena *a, Conn *conn, InputFiles files, InputTables tables,
     json_t *folders;
     TRY(folder_columns_add(a, files, &with_kinds, json_object_get(evidence, "folders"), out,
                            &folders, err));
+    json_keep(a, folders);
+    bool clashes = false;
+    for (size_t i = 0; i < files.len && !job.fixed; i++)
+        clashes |= kinds_add_clashes(a, options, &out->inputs[i], text.schema, kinds);
+    if (clashes) {
+        json_t *known = json_keep(a, evidence ? json_deep_copy(evidence) : json_object());
+        json_object_set_new(known, "kinds", node_to_json(kinds));
+        TRY(inputs_open(a, conn, files, tables, options, known, out, err));
+        return evidence || check_stated(a, options, out->inputs, files.len, err);
+    }
     out->evidence =
-        json_keep(a, json_pack("{sO* so* so*}", "text", text.evidence, "folders", folders, "kinds",
+        json_keep(a, json_pack("{sO* sO* so*}", "text", text.evidence, "folders", folders, "kinds",
                                kinds->fields.len ? node_to_json(kinds) : NULL));
     return evidence || check_stated(a, options, out->inputs, files.len, err);
 }

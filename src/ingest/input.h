@@ -38,6 +38,7 @@ typedef struct {
     Sql folders;   /* the one row of those, if there are any */
     Schema stored; /* of a Parquet file, before `columns` applies */
     const TextProof *proof;
+    const TextFileResult *text; /* NULL unless it is a text file */
 } Input;
 
 typedef struct {

@@ -16,7 +16,15 @@ static const char *decoded(Arena *a, const char *text) {
                : plain;
 }
 
-static Folders folders_of(Arena *a, const InputFile *file, Schema own) {
+/* A text file's shape may also have the columns of the others. */
+static bool has_column(Arena *a, const Input *input, const char *name) {
+    const TextFileResult *text = input->text;
+    if (text && text->form.format == FORMAT_JSON) return map_get(&text->keys, str_lower(a, name));
+    if (text && text->columns.len) return strs_has_nocase(text->columns, name);
+    return schema_find(input->shape.schema, name) >= 0;
+}
+
+static Folders folders_of(Arena *a, const InputFile *file, const Input *input) {
     Folders folders = {0};
     if (!file->below || !strchr(file->below, '=')) return folders;
     StrList parts = str_split(a, file->below, '/');
@@ -26,7 +34,7 @@ static Folders folders_of(Arena *a, const InputFile *file, Schema own) {
         Folder folder = {decoded(a, str_slice(a, part, (size_t)(equals - part))),
                          decoded(a, equals + 1)};
         if (str_eq(folder.value, "__HIVE_DEFAULT_PARTITION__")) folder.value = NULL;
-        bool known = schema_find(own, folder.name) >= 0;
+        bool known = has_column(a, input, folder.name);
         EACH (outer, folders)
             if (str_eq_nocase(outer->name, folder.name)) known = true, outer->value = folder.value;
         if (!known) PUSH(a, &folders, folder);
@@ -35,7 +43,7 @@ static Folders folders_of(Arena *a, const InputFile *file, Schema own) {
 }
 
 bool input_has_folder_columns(Arena *a, const InputFile *file) {
-    return folders_of(a, file, (Schema){0}).len;
+    return folders_of(a, file, &(Input){0}).len;
 }
 
 /* Programs name these folders, so only the spellings that programs use are typed. */
@@ -57,8 +65,16 @@ static Node *node_for(Arena *a, Node *root, const char *name) {
 static void add_columns(Arena *a, const char *file, Folders folders, Node *root, const Plan *plan,
                         Input *input) {
     Shape *shape = &input->shape;
-    SqlList values = {0};
-    shape->schema = schema_copy(a, shape->schema);
+    SqlList values = {0}, all = {0};
+    input->own.schema = (Schema){0};
+    EACH (field, shape->schema) {
+        bool is_replaced = false;
+        EACH (folder, folders) is_replaced |= str_eq_nocase(folder->name, field->name);
+        if (is_replaced) continue;
+        PUSH(a, &input->own.schema, *field);
+        PUSH(a, &all, sql_fmt(a, "%I", field->name));
+    }
+    shape->schema = schema_copy(a, input->own.schema);
     EACH (folder, folders) {
         const Node *node = node_for(a, root, folder->name);
         const Target *target = &plan->targets.items[node->target];
@@ -73,7 +89,8 @@ static void add_columns(Arena *a, const char *file, Folders folders, Node *root,
     }
     input->folders = sql_fmt(a, "SELECT %S", sql_join(a, values, ", "));
     if (input->proof) return;
-    shape->select = sql_fmt(a, "SELECT *, %S FROM (%S)", sql_join(a, values, ", "), shape->select);
+    EACH (value, values) PUSH(a, &all, *value);
+    shape->select = sql_fmt(a, "SELECT %S FROM (%S)", sql_join(a, all, ", "), shape->select);
 }
 
 bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
@@ -87,8 +104,8 @@ bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
     TRY(plan_make(a, root, &rules, false, false, &before, err));
     Folders *folders = NEW_ARRAY(a, Folders, files.len);
     for (size_t i = 0; i < files.len; i++) {
-        Schema own = set->inputs[i].shape.schema;
-        if (own.len) folders[i] = folders_of(a, &files.items[i], own);
+        const Input *input = &set->inputs[i];
+        if (input->shape.schema.len) folders[i] = folders_of(a, &files.items[i], input);
         EACH (folder, folders[i]) {
             Node *node = node_for(a, root, folder->name);
             if (folder->value) observe(&node->tally, folder->value);

@@ -84,3 +84,18 @@ bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shap
     arena_free(scratch);
     return ok;
 }
+
+bool kinds_add_clashes(Arena *a, const ReadOptions *options, const Input *input, Schema texts,
+                       Node *kinds) {
+    bool is_new = false;
+    for (size_t i = input->own.schema.len; i < input->shape.schema.len; i++) {
+        const Field *folder = &input->shape.schema.items[i];
+        int at = schema_find(texts, folder->name);
+        Seen one = kind_of(folder->type), other = at < 0 ? 0 : kind_of(texts.items[at].type);
+        if (!one || !other || one == other) continue;
+        Tally *tally = &field_of(a, kinds, elsewhere_name(a, options, folder->name))->tally;
+        is_new |= !(tally->seen & SEEN_TEXT);
+        tally_add(tally, SEEN_TEXT, 0, 0);
+    }
+    return is_new;
+}

@@ -19,6 +19,10 @@ MUST_USE bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file,
  */
 MUST_USE bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
                              Node *kinds, Err *err);
+/* Marks as text each of the input's columns from folders that is of another kind in `texts`, the
+ * schema of the text files. Returns whether that is news. */
+bool kinds_add_clashes(Arena *a, const ReadOptions *options, const Input *input, Schema texts,
+                       Node *kinds);
 /* Adds the COLUMN=VALUE folders to each shape. `*out` is a new reference, for the next load. */
 MUST_USE bool folder_columns_add(Arena *a, InputFiles files, const ReadOptions *options,
                                  const json_t *evidence, InputSet *set, json_t **out, Err *err);

@@ -137,6 +137,7 @@ bool text_inputs_open(Arena *a, Db *db, TextJob job, TextInputs inputs, TextResu
         TextProof *proof = s->proofs[i];
         *input = (Input){
             {.select = sql_trusted("SELECT NULL WHERE false")}, file->bad_rows, file->passed_over};
+        input->text = file;
         if (out->schema.len)
             input->shape = own_shape(a, store_url(a, s->options.store, copy_key(a, i)), out->schema,
                                      &by_name, job.fixed ? (StrList){0} : file->columns);

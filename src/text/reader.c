@@ -65,12 +65,21 @@ static TextForm form_of(Arena *a, const Block *first, const ReadOptions *options
         layout->csv.width,  header.len ? str_slice(a, header.data, header.len) : NULL};
 }
 
+static void note_keys(Arena *a, const Work *w, TextFileResult *file) {
+    EACH (node, w->root->fields) {
+        if (!(*node)->last_object) continue;
+        const char *key = str_lower(w->arena, (*node)->name);
+        if (!map_get(&file->keys, key)) map_put(a, &file->keys, str_copy(a, key), file);
+    }
+}
+
 static bool keep_results(Pass *p, const Work *w, Err *err) {
     const Block *block = w->block;
     TextFileResult *file = &p->files[block->id.file];
     if (!p->job->fixed) node_merge(p->arena, p->root, w->root);
     p->misfit |= w->misfit;
     file->rows += w->rows;
+    note_keys(p->arena, w, file);
     passed_over_add(&file->passed_over, w->passed_over);
     if (!block->id.in_file) {
         file->form = form_of(p->arena, block, p->options);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/batch.h"
+#include "base/map.h"
 #include "text/options.h"
 #include "text/passed_over.h"
 
@@ -73,6 +74,7 @@ typedef struct {
 typedef struct {
     int64_t rows;
     StrList columns; /* as a CSV file's header has them; empty for other files */
+    Map keys;        /* those at the top of a JSON file's records, in lower case */
     PassedOver passed_over;
     BadRows bad_rows; /* in order */
     TextForm form;

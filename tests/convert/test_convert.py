@@ -155,3 +155,18 @@ def test_nested_json_that_meets_text_in_parquet_stays_as_written(folder):
         "whole": '{"v":1.10}',
         "one": "1.10",
     }
+
+
+@pytest.mark.parametrize(
+    "own, named, shown",
+    [
+        ('"2024-01-01"', "2024-01-02", ["2024-01-01", "2024-01-02"]),
+        ("1.10", "x", ["1.10", "x"]),
+        ('"x"', "1.10", ["x", "1.10"]),
+    ],
+)
+def test_a_json_file_gets_its_folders_value_although_another_has_the_key(folder, own, named, shown):
+    folder.write("ev/dt=0/e.json", f'{{"id":1,"DT":{own}}}\n{{"id":2}}\n')
+    folder.write(f"ev/dt={named}/e.json", '{"id":3}')
+    lines = folder.tarn("convert", "ev", "-o", "-").stdout.splitlines()
+    assert lines[1:] == [f"1,{shown[0]}", "2,", f"3,{shown[1]}"]

@@ -225,3 +225,14 @@ def test_csv_that_meets_parquet_as_text_stays_as_written(project, loads, other, 
         ("DE", shown, None),
         ("NA", "1.10", 1),
     ]
+
+
+@pytest.mark.parametrize("in_turn", [False, True])
+def test_a_json_file_gets_its_folders_value_although_another_has_the_key(project, in_turn):
+    source(project)
+    project.write("data/dt=2024-01-01/e.json", {"id": 1, "dt": "2024-01-01"})
+    if in_turn:
+        project.run()
+    project.write("data/dt=2024-01-02/e.json", {"id": 2})
+    project.run()
+    assert project.rows("bronze.t", "id", "dt") == [(1, dt.date(2024, 1, 1)), (2, dt.date(2024, 1, 2))]
