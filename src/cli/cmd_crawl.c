@@ -1,8 +1,8 @@
 #include "base/fs.h"
+#include "cli/crawl_sources.h"
 #include "cli/read_flags.h"
 #include "cli/term.h"
 #include "ingest/crawl_report.h"
-#include "ingest/fetch.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -121,51 +121,6 @@ static const char *options_text(const Args *args, const ReadOptions *options) {
     return buf_text(&out);
 }
 
-/* A table's `from` is fit to be shown, which a URL or a pipe's name is not enough to read by. */
-static StrList source_from(Arena *a, const CrawlTable *t, StrList *variables) {
-    const RawFile *file = t->files.items;
-    if (file->origin != ORIGIN_HTTP && file->origin != ORIGIN_PIPE) return t->from;
-    char *prefix = str_copy(a, t->name);
-    for (char *at = prefix; *at; at++) *at = (char)(isascii(*at) ? toupper(*at) : '_');
-    StrList from = {0};
-    PUSH(a, &from,
-         file->origin == ORIGIN_PIPE ? "-" : url_for_file(a, file->url, prefix, variables));
-    return from;
-}
-
-static const char *source_text(Arena *a, StrList entries, const char *options) {
-    Buf out = {.arena = a};
-    buf_str(&out, "from:");
-    EACH (from, entries) {
-        buf_str(&out, entries.len > 1 ? "\n  - " : " ");
-        json_quote(&out, bytes_of(*from));
-    }
-    buf_fmt(&out, "\n%s", options);
-    return buf_text(&out);
-}
-
-static bool write_sources(Arena *a, CrawlTables tables, const char *options, Err *err) {
-    bool is_project =
-        fs_exists("tarn.yaml") || fs_exists("workflow_settings.yaml") || fs_exists("dataform.json");
-    if (!is_project) TRY(fs_write("tarn.yaml", bytes_of(""), err));
-    EACH (t, tables) {
-        const char *path = str_fmt(a, "sources/%s.yaml", t->name);
-        if (fs_exists(path) || fs_exists(str_fmt(a, "sources/%s.yml", t->name))) {
-            term_status(STYLE_DIM, "Kept", "%s, which exists", path);
-            continue;
-        }
-        StrList variables = {0}, from = source_from(a, t, &variables);
-        TRY(fs_write(path, bytes_of(source_text(a, from, options)), err));
-        term_status(STYLE_GOOD, "Created", "%s", path);
-        EACH (variable, variables)
-            term_status(STYLE_WARN, "Note",
-                        "set %s to the URL's %s, which may hold a secret and so is not in the file",
-                        *variable,
-                        str_ends(*variable, "_LOGIN") ? "USER:PASSWORD" : "query (after \"?\")");
-    }
-    return true;
-}
-
 static bool print_tables(const Args *args, const char *output, CrawlTables tables, Err *err) {
     if (args_has(args, "compare")) return !tables.len || compare(args, tables, err);
     if (str_eq(output, "json-schema"))
@@ -202,7 +157,8 @@ static bool run_crawl(Args *args, Err *err) {
         term_print_json(json_pack("{sO}", "tables", report));
     TRY(print_tables(args, output, readable, err));
     fflush(stdout);
-    if (args_has(args, "write")) TRY(write_sources(a, readable, options_text(args, &options), err));
+    if (args_has(args, "write"))
+        TRY(crawl_write_sources(a, readable, options_text(args, &options), err));
     EACH (t, all)
         if (t->problem) term_error(t->problem);
     return !failed || fail(err, ERR_INPUT, "could not read %s of %s", str_count(a, failed),

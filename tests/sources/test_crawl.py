@@ -143,3 +143,21 @@ def test_a_written_source_takes_in_no_unrelated_file_later(folder):
         "flights_parquet": ["data/flights-*.parquet"],
         "cars": ["other/data/cars.csv"],
     }
+
+
+@pytest.mark.parametrize("paths", [("raw", "raw"), ("raw/us", "raw/eu")])
+def test_sources_are_known_by_what_they_read(folder, paths):
+    for region, path in zip(("us", "eu"), paths, strict=True):
+        folder.write(f"raw/{region}/orders/a.csv", f"region,n\n{region},1\n")
+        folder.tarn("crawl", path, "--write")
+    assert "Created" not in folder.tarn("crawl", "raw", "--write").stderr
+    assert [folder.rows(table, "region") for table in sorted(folder.run())] == [[("us",)], [("eu",)]]
+
+
+def test_a_source_of_another_name_is_kept_and_what_it_misses_is_told(project):
+    project.write("tarn.yaml", "vars: {root: raw}")
+    project.write("sources/shop/mine.yml", "from: ${var:root}/orders/1.csv\nname: users")
+    for name in "orders/1", "orders/2", "users/1":
+        project.write(f"raw/{name}.csv", f"n,file\n1,{name}\n")
+    assert "no source reads 1 of the 2 files" in project.tarn("crawl", "raw", "--write").stderr
+    assert sorted(project.run()) == ["bronze.users", "bronze.users_2"]

@@ -1,0 +1,8 @@
+/* crawl_sources.h: `tarn crawl --write`. */
+#pragma once
+
+#include "ingest/crawl.h"
+
+/* Creates a file in sources/ for each table whose files no source reads, and replaces none.
+ * `options` is YAML to put in each. */
+MUST_USE bool crawl_write_sources(Arena *a, CrawlTables tables, const char *options, Err *err);
