@@ -4,6 +4,7 @@
 #include "base/fs.h"
 #include "base/map.h"
 #include "ingest/names.h"
+#include "text/compress.h"
 
 #include <ctype.h>
 
@@ -26,6 +27,7 @@ typedef struct {
     Db *db;
     const ReadOptions *options;
     const char *here;
+    size_t shelves;
 } Crawler;
 
 bool crawl_is_partition(const char *folder) {
@@ -129,6 +131,12 @@ static bool is_generic_name(const char *name) {
     return strs_has_nocase((StrList){words, COUNT(words)}, name);
 }
 
+/* Such as .csv or .csv.gz. */
+static const char *ending_of(Arena *a, const char *name) {
+    size_t len = strlen(name) - (codec_of(name) ? strlen(path_extension(name)) : 0);
+    return name + len - strlen(path_extension(str_slice(a, name, len)));
+}
+
 /* An entry that gives just these files, and will take in later ones like them but no others. A
  * folder such as data/ may come to hold anything, so files that are loose in one go by name. */
 static StrList choose_from(const Crawler *c, const Shelf *shelf, RawFiles files) {
@@ -146,8 +154,11 @@ static StrList choose_from(const Crawler *c, const Shelf *shelf, RawFiles files)
                *extension = first + strcspn(first, ".");
     bool is_shared = !is_deep && is_generic_name(path_name(shelf->pattern));
     bool is_series = files.len > 1 || is_deep || isdigit((unsigned char)first[common]);
+    bool is_own = *folder && !is_shared && shelf->clusters.len == 1 &&
+                  (c->shelves == 1 || strchr(files.items[0].input.below, '/'));
     const char *const candidates[] = {
         *folder && !is_shared ? folder : NULL,
+        is_own ? path_join(a, inside, str_fmt(a, "*%s", ending_of(a, first))) : NULL,
         is_series ? path_join(a, inside, str_fmt(a, "%.*s*%s", (int)common, first, extension))
                   : NULL};
     StrList from = {0};
@@ -236,6 +247,7 @@ bool crawl(Arena *a, Db *db, const char *path, const ReadOptions *options, Crawl
         return fail(err, ERR_USAGE, "no data file matches \"%s\"",
                     unmatched.len ? unmatched.items[0] : path);
     *out = (CrawlTables){0};
+    c.shelves = shelves.len;
     EACH (shelf, shelves) TRY(add_tables(&c, *shelf, out, err));
     const char *only = out->len == 1 && fs_is_folder(path) ? path_name(out->items[0].folder) : NULL;
     if (only && !is_generic_name(only)) out->items[0].name = only;

@@ -161,3 +161,15 @@ def test_a_source_of_another_name_is_kept_and_what_it_misses_is_told(project):
         project.write(f"raw/{name}.csv", f"n,file\n1,{name}\n")
     assert "no source reads 1 of the 2 files" in project.tarn("crawl", "raw", "--write").stderr
     assert sorted(project.run()) == ["bronze.users", "bronze.users_2"]
+
+
+@pytest.mark.parametrize("stray", ["meta.yaml", "notes.docx"])
+@pytest.mark.parametrize("names", [["jan"], ["jan", "jun"], ["jan.v2"]])
+def test_a_stray_file_does_not_keep_later_deliveries_out(folder, stray, names):
+    folder.write(f"raw/orders/{stray}", "owner: me\n")
+    for name in names:
+        folder.write(f"raw/orders/{name}.csv", f"month,n\n{name},1\n")
+    assert crawl(folder, "raw", "--write")["orders"]["from"] == ["raw/orders/*.csv"]
+    folder.write("raw/orders/feb.csv", "month,n\nfeb,1\n")
+    folder.run()
+    assert folder.rows("bronze.orders", "month") == [(name,) for name in ["feb", *names]]
