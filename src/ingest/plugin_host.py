@@ -116,16 +116,35 @@ def read_frame(path: str, categories: list[str]) -> Any:
     return frame.astype({name: "category" for name in categories if name in frame})
 
 
+def has_labels(index: Any) -> bool:
+    """The keys of a groupby or the names from describe(), as opposed to row numbers."""
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    return any(level.name is not None or len(level) and level.inferred_type != "integer" for level in levels)
+
+
+def storable(column: Any) -> Any:
+    """Periods and intervals become text, since Parquet would hold only pandas' own codes for them."""
+    import pandas as pd
+
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if pd.api.types.infer_dtype(values) not in ("period", "interval"):
+        return column
+    return column.astype(object).map(str, na_action="ignore").astype("string")
+
+
 def write_frame(frame: Any, path: str) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    if any(name is not None for name in frame.index.names):  # the keys of a groupby, say
+    if has_labels(frame.index):
         frame = frame.reset_index(drop=all(name in frame for name in frame.index.names))
     names = [str(name) for name in frame.columns]
     if not names or len({name.lower() for name in names}) < len(names):
         raise ValueError(f"the frame needs columns whose names differ in more than case, and has {names}")
-    table = pa.Table.from_pandas(frame.set_axis(names, axis=1), preserve_index=False)
+    frame = frame.set_axis(names, axis=1).reset_index(drop=True)
+    for name in names:
+        frame[name] = storable(frame[name])
+    table = pa.Table.from_pandas(frame, preserve_index=False)
     for field in table.schema:
         if pa.types.is_duration(field.type):
             raise TypeError(f'a table cannot hold column "{field.name}"; use .dt.total_seconds()')

@@ -123,3 +123,25 @@ def test_requirements_are_installed_once_for_the_project_alone(folder):
     assert list(folder.folder.glob(".tarn/python/**/rates.py"))
     folder.write("plugins/requirements.txt", "--no-index\n./absent-1.0-py3-none-any.whl\n")
     assert "absent-1.0" in convert(folder, "--before", "scale", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "result, expected",
+    [
+        ("df[[]].assign(m=month)", {"m": ["2024-01", None]}),
+        ("df[[]].assign(m=month.astype(object))", {"m": ["2024-01", None]}),
+        ("df[[]].assign(m=month.astype('category'))", {"m": ["2024-01", None]}),
+        ("df.groupby(month)[['n']].sum()", {"at": ["2024-01"], "n": [5]}),
+        ("df[[]].assign(band=pd.cut(df.n, [0, 10]))", {"band": ["(0, 10]", None]}),
+        ("df[['n']].describe().head(2)", {"index": ["count", "mean"], "n": [2, 10]}),
+        ("df[df.n > 5][['n']]", {"n": [15]}),
+    ],
+)
+def test_what_only_pandas_has_comes_back_readable(folder, result, expected):
+    folder.write("in.parquet", {"at": [dt.datetime(2024, 1, 2), None], "n": [5, 15]})
+    folder.write(
+        "plugins/p.py",
+        f"import pandas as pd\ndef apply(df):\n  month = df['at'].dt.to_period('M')\n  return {result}\n",
+    )
+    convert(folder, "--before", "p")
+    assert pq.read_table(folder.folder / "out.parquet").to_pydict() == expected
