@@ -33,6 +33,7 @@ static bool check(int result, const char *verb, const char *path, Err *err) {
 static FileInfo info_from(const uv_stat_t *s) {
     return (FileInfo){.is_folder = S_ISDIR(s->st_mode),
                       .is_link = S_ISLNK(s->st_mode),
+                      .is_regular = S_ISREG(s->st_mode),
                       .size = (int64_t)s->st_size,
                       .modified_ns = s->st_mtim.tv_sec * 1000000000 + s->st_mtim.tv_nsec,
                       .changed_ns = s->st_ctim.tv_sec * 1000000000 + s->st_ctim.tv_nsec,
@@ -93,6 +94,31 @@ bool fs_real_path(Arena *a, const char *path, const char **out, Err *err) {
     return check(finish(result, &request), "find", path, err);
 }
 
+/* `path` itself if it is no link. */
+static const char *link_target(Arena *a, const char *path) {
+    uv_fs_t request;
+    if (uv_fs_readlink(NULL, &request, path, NULL) >= 0)
+        path = path_join(a, path_folder(a, path), str_copy(a, request.ptr));
+    uv_fs_req_cleanup(&request);
+    return path;
+}
+
+bool fs_output_path(Arena *a, const char *path, const char **out, Err *err) {
+    /* /dev/stdout may lead to a file, which its other writers would lose. */
+    bool is_device = str_starts(path, "/dev/") && !str_starts(path, "/dev/shm/");
+    FileInfo info = {.is_regular = true};
+    TRY(fs_stat(path, &info, err) || err->kind == ERR_MISSING); /* fails on a loop of links */
+    if (!*path_name(path) || is_device || !info.is_regular)
+        return fail(err, ERR_USAGE, "cannot write \"%s\", which is not a file", path);
+    *out = path;
+    for (const char *next; (next = link_target(a, *out)) != *out;) *out = next;
+    const char *folder = path_folder(a, *out);
+    if (*out == path || !fs_exists(folder)) return true;
+    TRY(fs_real_path(a, folder, &folder, err));
+    *out = path_join(a, folder, path_name(*out));
+    return true;
+}
+
 bool fs_change_folder(const char *path, Err *err) {
     return check(uv_chdir(path), "enter folder", path, err);
 }
@@ -123,8 +149,10 @@ bool fs_write(const char *path, Bytes body, Err *err) {
     const char *folder = path_folder(a, path);
     const char *aside = str_fmt(a, "%s/.%s.tmp", folder, random_hex(a, 16));
     File *file;
-    bool ok = fs_make_folders(folder, err) && file_open(a, aside, FILE_CREATE, &file, err) &&
-              file_write(file, body, err) && fs_rename(aside, path, err);
+    bool ok =
+        fs_make_folders(folder, err) &&
+        file_open(a, aside, fs_exists(path) ? FILE_CREATE_PRIVATE : FILE_CREATE, &file, err) &&
+        file_write(file, body, err) && fs_replace(aside, path, err);
     uv_fs_t request;
     if (!ok) CALL(uv_fs_unlink, aside);
     arena_free(a);
@@ -169,6 +197,18 @@ bool fs_rename(const char *from, const char *to, Err *err) {
     return check(CALL(uv_fs_rename, from, to), "write", to, err);
 }
 
+bool fs_replace(const char *from, const char *to, Err *err) {
+    uv_fs_t request;
+    if (CALL(uv_fs_stat, to) == 0) {
+        uv_stat_t old = request.statbuf;
+        bool same_group = CALL(uv_fs_chown, from, old.st_uid, old.st_gid) == 0 ||
+                          CALL(uv_fs_chown, from, (uv_uid_t)-1, old.st_gid) == 0;
+        /* It fails only on a file system that has no permissions. */
+        CALL(uv_fs_chmod, from, (int)old.st_mode & (same_group ? 0777 : 0707));
+    }
+    return fs_rename(from, to, err);
+}
+
 bool fs_link(const char *from, const char *to, Err *err) {
     uv_fs_t request;
     return check(CALL(uv_fs_link, from, to), "create", to, err);
@@ -210,9 +250,10 @@ static void close_file(void *file) {
 bool file_open(Arena *a, const char *path, FileMode mode, File **out, Err *err) {
     static const int flags[] = {[FILE_READ] = O_RDONLY,
                                 [FILE_CREATE] = O_WRONLY | O_CREAT | O_EXCL,
+                                [FILE_CREATE_PRIVATE] = O_WRONLY | O_CREAT | O_EXCL,
                                 [FILE_APPEND] = O_WRONLY | O_CREAT | O_APPEND};
     uv_fs_t request;
-    int fd = CALL(uv_fs_open, path, flags[mode], 0666);
+    int fd = CALL(uv_fs_open, path, flags[mode], mode == FILE_CREATE_PRIVATE ? 0600 : 0666);
     TRY(check(fd, mode == FILE_READ ? "read" : "write", path, err));
     *out = NEW(a, File);
     **out = (File){fd, str_copy(a, path)};

@@ -17,7 +17,7 @@ bool path_is_url(const char *path);
 
 typedef struct {
     const char *name; /* set by fs_list */
-    bool is_folder, is_link;
+    bool is_folder, is_link, is_regular;
     int64_t size, modified_ns, changed_ns;
     uint64_t device, inode;
 } FileInfo;
@@ -31,6 +31,9 @@ MUST_USE bool fs_list_names(Arena *a, const char *folder, StrList *names, Err *e
 bool fs_exists(const char *path);
 bool fs_is_folder(const char *path);
 MUST_USE bool fs_real_path(Arena *a, const char *path, const char **out, Err *err);
+/* Where to write a file that the user has named: at the end of any links, and perhaps new.
+ * ERR_USAGE for a folder, a pipe or a device, which a file must not replace. */
+MUST_USE bool fs_output_path(Arena *a, const char *path, const char **out, Err *err);
 MUST_USE bool fs_change_folder(const char *path, Err *err);
 
 /* `out->data` ends in a zero byte that `len` does not count. */
@@ -42,6 +45,8 @@ MUST_USE bool fs_make_folders(const char *path, Err *err);
  */
 MUST_USE bool fs_scratch_folder(Arena *a, const char *parent, const char **out, Err *err);
 MUST_USE bool fs_rename(const char *from, const char *to, Err *err);
+/* A rename that keeps the permissions of the file that it replaces, and if it may, the owner. */
+MUST_USE bool fs_replace(const char *from, const char *to, Err *err);
 /* Gives the file a second name, atomically, unless that name is taken. */
 MUST_USE bool fs_link(const char *from, const char *to, Err *err);
 /* Removes a file, a link or a whole folder, never following a link. Absent is fine. */
@@ -55,6 +60,7 @@ typedef struct File File;
 typedef enum {
     FILE_READ,
     FILE_CREATE /* must be new */,
+    FILE_CREATE_PRIVATE /* and only for its owner: for what is to replace a file */,
     FILE_APPEND /* made if absent */
 } FileMode;
 /* Closed with `a`. */

@@ -37,11 +37,9 @@ bool export_format(Arena *a, const ExportOptions *options, Format *out, Err *err
 }
 
 bool export_place(Arena *a, const char *target, Store **store, const char **key, Err *err) {
-    /* Replacing a device by a file would break it for every other program. */
-    bool is_device = str_starts(target, "/dev/") && !str_starts(target, "/dev/shm/");
+    if (!path_is_url(target)) TRY(fs_output_path(a, target, &target, err));
     *key = path_name(target);
-    if (!**key || is_device || fs_is_folder(target))
-        return fail(err, ERR_USAGE, "cannot write \"%s\", which is not a file", target);
+    if (!**key) return fail(err, ERR_USAGE, "cannot write \"%s\", which is not a file", target);
     return store_open(a, path_folder(a, target), store, err);
 }
 

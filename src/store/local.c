@@ -113,7 +113,8 @@ static bool local_upload(Store *s, Arena *a, const char *key, Upload **out, Err 
     bool ok = false;
     for (int attempt = 0; attempt < 2 && !ok; attempt++) { /* vacuum removes empty folders */
         ok = make_folder((LocalStore *)s, scratch, folder, err) &&
-             file_open(scratch, u->aside, FILE_CREATE, &file, err);
+             file_open(scratch, u->aside, fs_exists(path) ? FILE_CREATE_PRIVATE : FILE_CREATE,
+                       &file, err);
         if (!ok && err->kind != ERR_MISSING) break;
     }
     arena_free(scratch);
@@ -136,7 +137,7 @@ static bool give_name(LocalUpload *u, Arena *scratch, bool replace, Err *err) {
     TRY(fs_sync(u->aside, err));
     TRY(settle_folder((LocalStore *)u->base.store, scratch, path_folder(scratch, u->path), err));
     FAULT("store.name", err);
-    TRY((replace ? fs_rename : fs_link)(u->aside, u->path, err));
+    TRY((replace ? fs_replace : fs_link)(u->aside, u->path, err));
     FAULT("store.sync_folder", err);
     return fs_sync(path_folder(scratch, u->path), err);
 }

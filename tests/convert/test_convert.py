@@ -170,3 +170,22 @@ def test_a_json_file_gets_its_folders_value_although_another_has_the_key(folder,
     folder.write(f"ev/dt={named}/e.json", '{"id":3}')
     lines = folder.tarn("convert", "ev", "-o", "-").stdout.splitlines()
     assert lines[1:] == [f"1,{shown[0]}", "2,", f"3,{shown[1]}"]
+
+
+@pytest.mark.parametrize("command", [("convert", "in.csv"), ("query", "FROM 'in.csv'")])
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_an_output_keeps_its_mode_and_links_and_replaces_no_pipe(folder, command, kind):
+    folder.write("in.csv", "n\n7\n")
+    real, link, pipe = (folder.folder / f"{name}.{kind}" for name in ("kept/real", "link", "pipe"))
+    real.parent.mkdir()
+    link.symlink_to(f"kept/real.{kind}")
+    folder.tarn(*command, "-o", link.name)
+    for mode, path in (0o600, real), (0o440, link):
+        real.write_text("old")
+        real.chmod(mode)
+        folder.tarn(*command, "-o", path)
+        assert link.is_symlink() and real.stat().st_mode & 0o777 == mode
+        assert folder.query(f"FROM '{real}'") == [(7,)]
+    os.mkfifo(pipe)
+    assert "not a file" in folder.tarn(*command, "-o", pipe.name, status=2).stderr
+    assert pipe.is_fifo()
