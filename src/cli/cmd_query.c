@@ -18,6 +18,8 @@ typedef struct {
     Lake *lake; /* NULL outside a project */
     Session *session;
     ExportOptions output; /* with no target, a table for people */
+    bool has_written;
+    SqlList definitions; /* of the session's views and macros */
 } Console;
 
 typedef struct {
@@ -63,7 +65,41 @@ static bool show_table(Arena *a, Conn *conn, const Shape *shape, bool is_plan, E
     return true;
 }
 
-static bool run_statement(Console *c, Arena *a, const Statement *s, Err *err) {
+/* DuckDB gives the rows of these in a form that cannot be described or cast. */
+static bool refuse_hidden_rows(Arena *a, const Statement *s, Err *err) {
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, s->sql);
+    if (token_is(tokens, 0, "execute")) {
+        err_set(err, ERR_USAGE, "a query cannot show the rows of EXECUTE");
+        err_hint(err, "Write CREATE TEMP MACRO p(x) AS TABLE SELECT ..., and then FROM p(1).");
+        return false;
+    }
+    for (size_t i = 1; i < tokens.len && s->kind != STATEMENT_QUERY && !s->target.name; i++) {
+        if (!token_is(tokens, i, "returning") || tokens.items[i].depth ||
+            token_is(tokens, i - 1, "as") || token_is(tokens, i - 1, "."))
+            continue;
+        err_set(err, ERR_USAGE, "a query cannot show the rows of RETURNING");
+        err_hint(err, "Leave it out, and SELECT from the table afterwards.");
+        return false;
+    }
+    return true;
+}
+
+/* Fails if the output holds only one result, and has had one or would get another from `later`. */
+static bool claim_output(Console *c, Arena *a, Statements later, Err *err) {
+    if (str_eq(c->output.target, "-") && c->output.format != FORMAT_PARQUET) return true;
+    bool has_rival = c->has_written;
+    EACH (s, later) {
+        Tokens tokens = sql_lex(a, DIALECT_DUCKDB, s->sql);
+        has_rival |= s->kind == STATEMENT_QUERY || token_is(tokens, 0, "explain") ||
+                     token_is(tokens, 0, "pragma");
+    }
+    if (!has_rival) return true;
+    err_set(err, ERR_USAGE, "cannot write several results to \"%s\"", c->output.target);
+    err_hint(err, "Join them with UNION ALL BY NAME, or run a command for each.");
+    return false;
+}
+
+static bool run_statement(Console *c, Arena *a, const Statement *s, Statements later, Err *err) {
     Tokens tokens = sql_lex(a, DIALECT_DUCKDB, s->sql);
     bool is_plan = token_is(tokens, 0, "explain");
     if (s->kind == STATEMENT_DELETE || s->kind == STATEMENT_CHANGE) {
@@ -82,7 +118,8 @@ static bool run_statement(Console *c, Arena *a, const Statement *s, Err *err) {
         return conn_execute(conn, s->sql, err); /* only some pragmas are queries */
     if (!c->output.target) return show_table(a, conn, &shape, is_plan, err);
     Exported written;
-    TRY(export_shape(a, conn, &shape, &c->output, &written, err));
+    TRY(claim_output(c, a, later, err) && export_shape(a, conn, &shape, &c->output, &written, err));
+    c->has_written = true;
     if (!str_eq(c->output.target, "-"))
         term_status(STYLE_GOOD, "Wrote", "%s (%s, %s)", c->output.target,
                     str_plural(a, written.rows, "row"), str_size(a, written.size));
@@ -97,14 +134,56 @@ static Sql with_all_schemas(Arena *a, Sql sql) {
     return sql_trusted("SELECT schema || '.' || name AS name FROM (SHOW ALL TABLES) ORDER BY 1");
 }
 
+/* CALL f() means FROM f(), whose rows can be described. */
+static void call_as_query(Arena *a, Statement *s) {
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, s->sql);
+    if (!token_is(tokens, 0, "call")) return;
+    const Token *call = tokens.items;
+    s->sql = sql_trusted(
+        str_fmt(a, "%.*sFROM%s", (int)call->start, s->sql.text, s->sql.text + call->end));
+    s->kind = STATEMENT_QUERY;
+}
+
+/* DuckDB quotes a line as "LINE 1: ...", counting from the statement, with a caret below it. */
+static void count_from_script(Arena *a, const Statement *s, Err *err) {
+    if (!err->line || err->file[0]) return;
+    const char *old = str_fmt(a, "LINE %lld:", (long long)err->line);
+    err->line += s->first_line - 1;
+    const char *new = str_fmt(a, "LINE %lld:", (long long)err->line);
+    const char *detail = str_copy(a, err->detail), *start = strstr(detail, old);
+    const char *caret = start ? strchr(start, '\n') : NULL;
+    if (!caret) return;
+    const char *quoted = start + strlen(old);
+    err_detail(err, "%.*s%s%.*s\n%*s%s", (int)(start - detail), detail, new, (int)(caret - quoted),
+               quoted, (int)(strlen(new) - strlen(old)), "", caret + 1);
+}
+
+static bool reads_when_used(Arena *a, const Statement *s) {
+    Tokens tokens = sql_lex(a, DIALECT_DUCKDB, s->sql);
+    size_t kind = token_is(tokens, 1, "or") ? 3 : 1;
+    kind += token_is(tokens, kind, "temp") || token_is(tokens, kind, "temporary");
+    return token_is(tokens, 0, "create") && !token_is(tokens, kind, "table");
+}
+
 /* The arena must last as long as the session, which borrows what is bound in it. */
 static bool run_script(Console *c, Arena *a, const char *script, Err *err) {
     Statements statements = statements_parse(a, DIALECT_DUCKDB, (SqlList){&(Sql){script}, 1});
     Reads reads = {a, c->lake};
     EACH (s, statements) {
+        TRY(refuse_hidden_rows(a, s, err));
+        call_as_query(a, s);
+    }
+    EACH (sql, c->definitions) TRY(reads_bind(&reads, c->session, *sql, err));
+    Statements later = statements;
+    EACH (s, statements) {
+        later = (Statements){s + 1, later.len - 1};
         if (c->lake) s->sql = with_all_schemas(a, s->sql);
         TRY(!c->lake || reads_bind(&reads, c->session, s->sql, err));
-        if (!run_statement(c, a, s, err)) return c->lake && reads_explain(&reads, err);
+        if (!run_statement(c, a, s, later, err)) {
+            count_from_script(a, s, err);
+            return c->lake && reads_explain(&reads, err);
+        }
+        if (c->lake && reads_when_used(a, s)) PUSH(a, &c->definitions, s->sql);
     }
     return true;
 }

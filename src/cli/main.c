@@ -37,6 +37,11 @@ static bool unknown_option(Arena *a, const Command *command, const char *typed, 
     return false;
 }
 
+/* SQL may start with a comment, which looks like an option but for its line break. */
+static bool is_commented_sql(const Command *command, const char *typed) {
+    return str_eq(command->operands, "[SQL]") && strchr(typed, '\n');
+}
+
 static bool parse_options(const Command *command, int argc, char **argv, Args *args, Err *err) {
     enum { FIRST_CODE = 256 };
     Arena *a = args->arena;
@@ -53,6 +58,10 @@ static bool parse_options(const Command *command, int argc, char **argv, Args *a
     for (int code; (code = getopt_long(argc, argv, buf_text(&letters), longs, NULL)) != -1;) {
         if (code == ':')
             return fail(err, ERR_USAGE, "option \"%s\" needs a value", argv[optind - 1]);
+        if (code == '?' && !optopt && is_commented_sql(command, argv[optind - 1])) {
+            PUSH(a, &args->operands, argv[optind - 1]);
+            continue;
+        }
         if (code == '?') {
             bool is_letter = optopt && optopt < FIRST_CODE && !str_starts(argv[optind - 1], "--");
             return unknown_option(a, command,

@@ -130,6 +130,50 @@ def test_the_prompt_survives_an_error(project):
     assert "nope" in errors and "42" in out and process.returncode == 0
 
 
+def test_query_shows_rows_or_refuses_the_statement(folder):
+    assert folder.query("/* three */ CALL range(3)") == [(0,), (1,), (2,)]
+    assert "MACRO" in folder.tarn("query", "PREPARE p AS SELECT 42; EXECUTE p", status=2).stderr
+    table = "CREATE TEMP TABLE t AS SELECT 1 AS returning;"
+    assert (
+        "RETURNING" in folder.tarn("query", f"{table} INSERT INTO t VALUES (2) RETURNING *", status=2).stderr
+    )
+    assert folder.query(f"{table} FROM t") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "sql", ["SELECT 1; SELECT 2", "PRAGMA version; CALL range(1)", "FROM range(1); PRAGMA version"]
+)
+def test_query_writes_no_file_for_two_results(folder, sql):
+    assert "several results" in folder.tarn("query", sql, "-o", "two.csv", status=2).stderr
+    assert not (folder.folder / "two.csv").exists()
+
+
+@pytest.mark.parametrize("comment", ["-- a comment", "--", "-- a=b", "--------"])
+def test_sql_may_start_with_a_comment(folder, comment):
+    assert folder.tarn("query", f"{comment}\nSELECT 1 AS a", "--format", "csv").stdout == "a\n1\n"
+
+
+def test_an_errors_line_counts_from_the_start_of_the_script(folder):
+    errors = folder.tarn("query", input="SELECT 1;\n" * 10 + "-- next\nSELECT\n 1, nope;", status=1).stderr
+    quoted, caret = errors.splitlines()[-2:]
+    assert "LINE 13:" in quoted and caret.index("^") == quoted.index("nope")
+
+
+def test_a_view_made_at_the_prompt_follows_its_table(project):
+    project.model("t", "SELECT 1 AS x")
+    project.run()
+    reader, writer = pty.openpty()
+    with project.start("query", "--json", stdin=writer) as process:
+        os.write(reader, b"CREATE TEMP VIEW v AS FROM silver.t;\nFROM v;\n")
+        before = process.stdout.readline()
+        project.model("t", "SELECT 2 AS x")
+        project.run()
+        os.write(reader, b"FROM v;\n\x04")
+        after, _ = process.communicate(timeout=60)
+    os.close(reader), os.close(writer)
+    assert (before, after) == ('{"x":1}\n', '{"x":2}\n')
+
+
 def test_drop_asks_first_and_takes_the_quarantine_too(project):
     project.model("t", "SELECT 1 AS x", tarn={"checks": [{"expect": "x > 0", "onFail": "quarantine"}]})
     project.run()
