@@ -33,9 +33,13 @@ static bool report(Args *args, Err *err) {
     TRY(report_make(a, lake, &dashboard, values, &made, err));
     const char *file = args_text(args, "output");
     file = file ? file : str_fmt(a, "%s.html", dashboard.name);
-    TRY(fs_write(file, made.html, err));
+    const char *path;
+    bool to_stdout = str_eq(file, "-");
+    TRY(to_stdout ? file_write(file_stdout(), made.html, err)
+                  : fs_output_path(a, file, &path, err) && fs_write(path, made.html, err));
     EACH (failure, made.failures) term_error(failure);
-    term_status(made.failures.len ? STYLE_WARN : STYLE_GOOD, "Wrote", "%s (%s%s, %s)", file,
+    term_status(made.failures.len ? STYLE_WARN : STYLE_GOOD, "Wrote", "%s (%s%s, %s)",
+                to_stdout ? "standard output" : file,
                 str_plural(a, (int64_t)dashboard.tiles.len, "tile"),
                 made.failures.len ? str_fmt(a, ", of which %zu failed", made.failures.len) : "",
                 str_size(a, (int64_t)made.html.len));
@@ -43,7 +47,7 @@ static bool report(Args *args, Err *err) {
 }
 
 static const Option OPTIONS[] = {
-    {"output", "FILE", "the page to write (default: NAME.html)", 'o'},
+    {"output", "FILE", "the page to write, or - for standard output (default: NAME.html)", 'o'},
     {"filter", "NAME=VALUE", "set one of the dashboard's filters; may be repeated"},
     {.include = PROJECT_OPTIONS},
     {0},

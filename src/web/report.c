@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/embed.h"
 #include "base/hash.h"
+#include "base/letter_case.h"
 #include "base/os.h"
 #include "base/thread.h"
 #include "web/filters.h"
@@ -22,12 +23,62 @@ typedef struct {
     Outcome *outcomes;
 } Work;
 
+/* The keys that name a column, with the charts that take any there and those that need numbers. */
+static const struct {
+    const char *key, *any, *numbers;
+} COLUMN_KEYS[] = {
+    {"x", "number line area bar pie scatter heatmap", "histogram"},
+    {"y", "number heatmap", "line area bar pie scatter histogram"},
+    {"series", "line area bar scatter map", ""},
+    {"label", "scatter map", ""},
+    {"value", "", "heatmap map"},
+    {"size", "", "scatter map"},
+    {"lat", "", "map"},
+    {"lon", "", "map"},
+    {"previous", "", "number"},
+};
+
+static bool check_column(Arena *a, const json_t *result, const Yaml *key, const char *name,
+                         bool needs_number, Err *err) {
+    StrList names = {0};
+    json_t *column;
+    size_t i;
+    json_array_foreach (json_object_get(result, "columns"), i, column) {
+        const char *own = json_get_text(column, "name");
+        PUSH(a, &names, own);
+        if (!str_eq(lower_case(a, own), lower_case(a, name))) continue;
+        if (!needs_number || str_eq(json_get_text(column, "kind"), "number") ||
+            !json_array_size(json_object_get(result, "rows")))
+            return true;
+        return yaml_fail(key, err, "column \"%s\" is %s, and the chart needs a number", own,
+                         json_get_text(column, "type"));
+    }
+    err_set(err, ERR_INPUT, "the query has no column \"%s\"", name);
+    err_hint(err, "Its columns are %s.", strs_join(a, names, ", "));
+    return err_at(err, key->file, key->line);
+}
+
+/* The page finds these too, but only once someone opens it. */
+static bool check_columns(Arena *a, const Tile *tile, const json_t *result, Err *err) {
+    const char *chart = yaml_text(tile->yaml, "chart", "table");
+    for (size_t i = 0; i < COUNT(COLUMN_KEYS); i++) {
+        const char *key = COLUMN_KEYS[i].key;
+        bool needs_number = strs_has(str_split(a, COLUMN_KEYS[i].numbers, ' '), chart);
+        if (!needs_number && !strs_has(str_split(a, COLUMN_KEYS[i].any, ' '), chart)) continue;
+        StrList names = yaml_texts(a, tile->yaml, key);
+        EACH (name, names)
+            TRY(check_column(a, result, yaml_get(tile->yaml, key), *name, needs_number, err));
+    }
+    return true;
+}
+
 static bool run_tile(void *context, size_t index, int worker, Err *err) {
     (void)worker;
     Work *w = context;
     Outcome *o = &w->outcomes[index];
-    if (!tile_rows(o->arena, w->project, w->dashboard, &w->dashboard->tiles.items[index], w->values,
-                   0, &o->rows, &o->err))
+    const Tile *tile = &w->dashboard->tiles.items[index];
+    if (!tile_rows(o->arena, w->project, w->dashboard, tile, w->values, 0, &o->rows, &o->err) ||
+        !check_columns(o->arena, tile, o->rows, &o->err))
         o->rows = NULL;
     return cancel_check(err);
 }

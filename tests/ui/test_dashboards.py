@@ -121,6 +121,25 @@ def test_a_report_refuses_what_it_cannot_use(shop):
     assert not (shop.folder / "sales.html").exists()
 
 
+@pytest.mark.parametrize(
+    "keys, message",
+    [
+        ("x: itm, y: n", 'the query has no column "itm"'),
+        ("x: ITEM, y: [n, m]", 'the query has no column "m"'),
+        ("x: n, y: item", 'column "item" is VARCHAR'),
+    ],
+)
+def test_a_report_fails_if_a_chart_cannot_use_its_columns(project, keys, message):
+    project.write("dashboards/d.yaml", f"tiles:\n- {{chart: bar, {keys}, sql: \"SELECT 'a' item, 1 n\"}}")
+    assert f"dashboards/d.yaml:2: {message}" in project.tarn("report", "d", status=1).stderr
+    assert message in report_data(project.folder / "d.html")["results"][0]["error"]["message"]
+
+
+def test_a_report_goes_to_standard_output(shop):
+    assert shop.tarn("report", "sales", "-o", "-").stdout.endswith("</html>\n")
+    assert not (shop.folder / "-").exists()
+
+
 def test_a_failed_tile_leaves_the_others_and_no_secret(project):
     project.write(
         "dashboards/d.yaml",
