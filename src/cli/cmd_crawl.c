@@ -59,6 +59,16 @@ static void print_ddl(const Args *args, const CrawlTable *t, size_t tables) {
         term_status(STYLE_WARN, "Note",
                     "Athena reads a whole folder, so the files of %s need one of their own",
                     t->name);
+    if (t->unlike_file)
+        term_status(STYLE_WARN, "Note",
+                    "Athena reads CSV columns by position, and %s is not laid out like the rest "
+                    "of %s; convert the files to Parquet",
+                    t->unlike_file, t->name);
+    if (t->multiline_file)
+        term_status(STYLE_WARN, "Note",
+                    "Athena reads one JSON object a line, which %s does not have; convert it to "
+                    ".jsonl",
+                    t->multiline_file);
 }
 
 static void print_json_schemas(CrawlTables tables) {

@@ -12,6 +12,7 @@ struct CrawlField {
     int64_t count, nulls; /* of the rows, or inside a list or map of its items */
     StrList conflict;     /* the types that it has in different places; empty if they agree */
     int64_t partitions;   /* the folders that it tells apart; 0 if it comes from the files */
+    bool is_for_people;   /* in CSV, it has numbers such as 1,250.5 or 1,5 */
     CrawlFields fields;
 };
 
@@ -24,6 +25,8 @@ typedef struct {
     int64_t rows, size;
     const char *separator; /* of its first CSV file */
     int64_t header_lines;
+    const char *unlike_file;    /* a CSV file with other columns in some place, or another layout */
+    const char *multiline_file; /* a JSON file that has not one record a line */
     CrawlFields fields;
     Err *problem; /* why it could not be read; it then has no rows or fields */
 } CrawlTable;

@@ -44,10 +44,11 @@ static const char *hive_type(Arena *a, const Type *type) {
                      : names[type->kind];
 }
 
-/* OpenCSVSerde reads dates and times only as numbers, and fails on an empty number. */
+/* OpenCSVSerde reads dates and times only as numbers, and fails on an empty number or one that is
+ * not plain. */
 static bool fits_csv_serde(const CrawlField *field) {
     TypeKind kind = field->type->kind;
-    return !field->nulls && (kind < TYPE_DATE || kind > TYPE_TIMESTAMPTZ);
+    return !field->nulls && !field->is_for_people && (kind < TYPE_DATE || kind > TYPE_TIMESTAMPTZ);
 }
 
 static const char *column_list(Arena *a, const CrawlTable *table, bool partitions) {

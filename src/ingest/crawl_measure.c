@@ -200,6 +200,41 @@ static bool note_stray_text(Arena *a, Arena *scratch, Conn *conn, CrawlFields fi
     return true;
 }
 
+static void note_spellings(CrawlFields fields, const Node *root) {
+    const Seen not_plain = SEEN_GROUPED | SEEN_LOADED_AS_COMMA | SEEN_INFINITE;
+    EACH (node, root->fields) {
+        CrawlField *field = find_field(fields, (*node)->name);
+        if (field && (*node)->tally.seen & not_plain) field->is_for_people = true;
+    }
+}
+
+/* A reader that goes by position takes every CSV file to be laid out like the table. */
+static bool is_laid_out_alike(const CrawlTable *table, const TextFileResult *file,
+                              const TextFileResult *first) {
+    size_t place = 0;
+    EACH (name, file->columns) {
+        while (place < table->fields.len && table->fields.items[place].partitions &&
+               !str_eq_nocase(table->fields.items[place].name, *name))
+            place++;
+        TRY(place < table->fields.len && str_eq_nocase(table->fields.items[place++].name, *name));
+    }
+    return file->form.sep == first->form.sep && file->form.lines_above == first->form.lines_above;
+}
+
+static void note_odd_files(CrawlTable *table, const Input *inputs) {
+    const TextFileResult *first = NULL;
+    for (size_t i = 0; i < table->files.len; i++) {
+        const TextFileResult *file = inputs[i].text;
+        const char *name = table->files.items[i].input.name;
+        if (!file || !file->rows) continue;
+        if (!first) first = file;
+        if (file->form.format == FORMAT_JSON && !file->form.json_lines)
+            table->multiline_file = name;
+        if (file->form.format == FORMAT_CSV && !is_laid_out_alike(table, file, first))
+            table->unlike_file = name;
+    }
+}
+
 static bool measure(Arena *a, Arena *scratch, Db *db, const ReadOptions *options, CrawlTable *table,
                     Err *err) {
     RawFiles files = {arena_copy(scratch, table->files.items, table->files.len * sizeof(RawFile)),
@@ -224,16 +259,18 @@ static bool measure(Arena *a, Arena *scratch, Db *db, const ReadOptions *options
             note_stated_types(a, table->fields, stated[i].shape.schema);
         TRY(count_nulls(scratch, conn, table->fields, set.inputs[i].shape.select, err));
     }
-    if (str_eq(table->format, "csv"))
+    const Node *seen =
+        node_from_json(scratch, json_object_get(json_object_get(set.evidence, "text"), "seen"));
+    if (str_eq(table->format, "csv")) {
         TRY(note_stray_text(a, scratch, conn, table->fields, set.inputs, files.len, err));
+        note_spellings(table->fields, seen);
+    }
     if (str_eq(table->format, "json"))
-        note_seen_kinds(
-            a, &(CrawlField){.fields = table->fields},
-            node_from_json(scratch,
-                           json_object_get(json_object_get(set.evidence, "text"), "seen")));
+        note_seen_kinds(a, &(CrawlField){.fields = table->fields}, seen);
     drop_agreements(table->fields);
     EACH (field, table->fields) table->rows = field->count;
     note_partitions(a, table);
+    note_odd_files(table, set.inputs);
     if (files.items[0].table) note_delta_partitions(a, table, files.items[0].table);
     return true;
 }

@@ -76,7 +76,7 @@ static bool read_number(Reading *r) {
     Seen mark = mark_of(r);
     if (n->leading_zero || n->in_brackets || (mark == SEEN_DOT_GROUPS && like_address(r->word)))
         return (r->seen = SEEN_TEXT);
-    r->seen = mark | size_of(n, r);
+    r->seen = mark | size_of(n, r) | (n->group ? SEEN_GROUPED : 0);
     if (mark & SEEN_EITHER_MARK) r->seen |= size_of(&r->comma, r);
     if (n->bare_power || (n->group == ' ' && !n->has_point))
         r->seen |= SEEN_NUMBER_OR_CODE | (n->bare_power ? SEEN_OVER_INT64 : 0);

@@ -54,6 +54,7 @@ typedef uint64_t Seen;
 #define SEEN_IN_SEMICOLON_FILE ((Seen)1 << 30)
 #define SEEN_LOADED_AS_DOT ((Seen)1 << 31) /* the decimal mark of rows already stored */
 #define SEEN_LOADED_AS_COMMA ((Seen)1 << 32)
+#define SEEN_GROUPED ((Seen)1 << 33) /* 1,250.5 or 1'250 */
 
 #define SEEN_MOMENT (SEEN_DATE | SEEN_TIME | SEEN_ZONED)
 #define SEEN_TYPED (SEEN_BOOL | SEEN_NUMBER | SEEN_INFINITE | SEEN_MOMENT)

@@ -173,3 +173,26 @@ def test_a_stray_file_does_not_keep_later_deliveries_out(folder, stray, names):
     folder.write("raw/orders/feb.csv", "month,n\nfeb,1\n")
     folder.run()
     assert folder.rows("bronze.orders", "month") == [(name,) for name in ["feb", *names]]
+
+
+def test_ddl_declares_numbers_that_are_not_plain_as_strings(folder):
+    folder.write("t/a.csv", "a;b;c;d;e\n1.250,5;1,5;1,250.5;1'250;1.5\n")
+    done = folder.tarn("crawl", "t", "--as", "ddl")
+    assert "`a` string,\n  `b` string,\n  `c` string,\n  `d` string,\n  `e` double" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "kind, first, second, is_odd",
+    [
+        ("csv", "a,b\n1,2\n", "b,a\n3,4\n", True),
+        ("csv", "a,b\n1,2\n", "a;b\n3;4\n", True),
+        ("csv", "a,b\n1,2\n", "A,b,c\n3,4,5\n", False),
+        ("json", '{"a": 1}\n', '[\n{"a": 2}\n]\n', True),
+        ("json", '{"a": 1}\n', '{"a": 2}\n{"a": 3}', False),
+    ],
+)
+def test_ddl_notes_a_file_that_athena_would_misread(folder, kind, first, second, is_odd):
+    folder.write(f"t/p=1/1.{kind}", first)
+    folder.write(f"t/p=2/2.{kind}", second)
+    errors = folder.tarn("crawl", "t", "--as", "ddl").stderr
+    assert f"t/p=2/2.{kind}" in errors if is_odd else errors == ""
