@@ -117,9 +117,10 @@ static bool finds_exactly(const Crawler *c, const char *from, RawFiles files) {
     RawFiles found;
     StrList unmatched;
     Err ignored; /* the files are then listed by name */
+    /* A folder with one stray file may get others, which a pattern keeps out. */
+    const FileSearch search = {{&from, 1}, c->here, .with_companions = true};
     bool same =
-        files_find(scratch, &(FileSearch){{&from, 1}, c->here}, &found, &unmatched, &ignored) &&
-        found.len == files.len;
+        files_find(scratch, &search, &found, &unmatched, &ignored) && found.len == files.len;
     for (size_t i = 0; same && i < files.len; i++)
         same = str_eq(found.items[i].url, files.items[i].url);
     arena_free(scratch);

@@ -180,7 +180,17 @@ static bool list_bucket(Walk *w, const char *from, bool *is_single, Err *err) {
     return true;
 }
 
+/* Only what is never rows: .txt and .dat often are, and .xlsx is better refused than missed. */
+static bool is_companion(const Walk *w, const char *name) {
+    static const char *kinds[] = {".metadata", ".yaml", ".yml", ".toml", ".py",   ".ipynb", ".sh",
+                                  ".sql",      ".pdf",  ".png", ".jpg",  ".jpeg", ".gif",   ".svg"};
+    const char *extension = path_extension(name);
+    bool is_asked_for = w->pattern.len && str_ends(w->pattern.items[w->pattern.len - 1], extension);
+    return !is_asked_for && strs_has_nocase((StrList){kinds, COUNT(kinds)}, extension);
+}
+
 static bool is_wanted(const Walk *w, const char *below) {
+    if (!w->search->with_companions && is_companion(w, path_name(below))) return false;
     StrList parts = str_split(w->arena, below, '/');
     for (size_t i = 0; i < parts.len; i++) {
         bool is_last = i + 1 == parts.len;

@@ -29,11 +29,13 @@ typedef struct {
     StrList from;
     const char *folder; /* absolute: paths are relative to it, and so are names */
     StrList excluded;   /* absolute folders that a pattern does not descend into */
+    bool with_companions;
 } FileSearch;
 
 /* Each file once, in the order of `from` and then by name. A pattern has *, ?, [..] and **, and a
  * folder that matches is taken whole; a name that exists is never a pattern. Hidden, unfinished and
- * marker files count only if named in full. `*unmatched` names each entry that gave no file. */
+ * marker files count only if named in full, and companions of data such as meta.yaml also if a
+ * pattern ends in their extension. `*unmatched` names each entry that gave no file. */
 MUST_USE bool files_find(Arena *a, const FileSearch *search, RawFiles *out, StrList *unmatched,
                          Err *err);
 

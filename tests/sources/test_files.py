@@ -183,3 +183,17 @@ def test_crawl_writes_a_source_that_reads_the_same_url(project, web, login, quer
 def test_crawl_writes_a_source_for_standard_input(project):
     project.tarn("crawl", "-", "--write", input="id\n1\n")
     assert [path.read_text() for path in project.folder.glob("sources/*")] == ['from: "-"\n']
+
+
+def test_what_comes_with_data_is_not_read_as_rows(project):
+    project.write("sources/t.yaml", {"from": "raw"})
+    project.write("raw/a.csv", "id,n\n1,2\n")
+    project.write("raw/b.dat", "id,n\n3,4\n")
+    project.write("raw/a.csv.metadata", b"\n\x1b2024\x00\xff")
+    project.write("raw/meta.yaml", "owner: me\nteam: us\n")
+    project.run()
+    assert project.rows("bronze.t") == [(1, 2, "raw/a.csv"), (3, 4, "raw/b.dat")]
+    assert project.tarn("convert", "raw", "-o", "-").stdout == "id,n\n1,2\n3,4\n"
+    project.write("sources/asked.yaml", {"from": "raw/*.yaml", "format": "text"})
+    project.run()
+    assert project.rows("bronze.asked", "line") == [("owner: me",), ("team: us",)]
