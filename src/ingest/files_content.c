@@ -151,9 +151,9 @@ bool files_open(Arena *a, Conn *conn, RawFiles files, const ReadOptions *options
     const Shape *table = tables.items;
     out->inputs = NEW_ARRAY(a, Input, files.len);
     for (size_t i = 0; i < files.len; i++)
-        if (files.items[i].is_table)
+        if (files.items[i].is_table && table)
             out->inputs[i].shape = out->inputs[i].own = *table++;
-        else
+        else if (opened)
             out->inputs[i] = *opened++;
     return true;
 }

@@ -48,28 +48,33 @@ static void list_questions(Arena *a, Node *node, const Place *place, Questions *
                        &(Place){field, place}, out);
 }
 
-/* The first rows answer nearly all, so only columns that are mostly null are read any further. */
-static bool answer(Arena *a, Conn *conn, Sql select, Questions open, Err *err) {
-    for (size_t asked = SIZE_MAX; open.len && open.len < asked;) {
-        SqlList conditions = {0};
-        Rows rows;
-        EACH (question, open) PUSH(a, &conditions, question->condition);
-        Sql list = sql_join(a, conditions, ", ");
-        TRY(conn_rows(conn, a,
-                      sql_fmt(a,
-                              "SELECT count_if(COLUMNS(*)) FROM (SELECT %S FROM (%S\n) WHERE %S "
-                              "LIMIT 2048)",
-                              list, select, sql_join(a, conditions, " OR ")),
-                      &rows, err));
-        asked = open.len;
-        open.len = 0;
-        for (size_t i = 0; i < asked; i++)
-            if (rows_int(&rows, 0, i))
-                tally_add(&open.items[i].node->tally, open.items[i].kind, 0, 0);
-            else
-                open.items[open.len++] = open.items[i];
-    }
+/* Leaves in `open` those that these rows do not answer. */
+static bool ask(Arena *a, Conn *conn, Sql select, Questions *open, int64_t *row_count, Err *err) {
+    SqlList counts = {0};
+    Rows rows;
+    EACH (question, *open) PUSH(a, &counts, sql_fmt(a, "bool_or(%S)", question->condition));
+    TRY(conn_rows(conn, a,
+                  sql_fmt(a, "SELECT %S, count(*) FROM (%S\n)", sql_join(a, counts, ", "), select),
+                  &rows, err));
+    size_t asked = open->len;
+    *row_count = rows_int(&rows, 0, asked);
+    open->len = 0;
+    for (size_t i = 0; i < asked; i++)
+        if (str_eq(rows.rows.items[0][i], "true"))
+            tally_add(&open->items[i].node->tally, open->items[i].kind, 0, 0);
+        else
+            open->items[open->len++] = open->items[i];
     return true;
+}
+
+/* The first rows answer nearly all, so only columns that start with nulls are read any further. */
+static bool answer(Arena *a, Conn *conn, Sql select, Questions open, Err *err) {
+    const int64_t first_rows = 2048;
+    int64_t count = 0;
+    if (open.len)
+        TRY(ask(a, conn, sql_fmt(a, "FROM (%S\n) LIMIT %D", select, first_rows), &open, &count,
+                err));
+    return !open.len || count < first_rows || ask(a, conn, select, &open, &count, err);
 }
 
 bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
