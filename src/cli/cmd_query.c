@@ -150,12 +150,14 @@ static void count_from_script(Arena *a, const Statement *s, Err *err) {
     const char *old = str_fmt(a, "LINE %lld:", (long long)err->line);
     err->line += s->first_line - 1;
     const char *new = str_fmt(a, "LINE %lld:", (long long)err->line);
-    const char *detail = str_copy(a, err->detail), *start = strstr(detail, old);
-    const char *caret = start ? strchr(start, '\n') : NULL;
-    if (!caret) return;
-    const char *quoted = start + strlen(old);
-    err_detail(err, "%.*s%s%.*s\n%*s%s", (int)(start - detail), detail, new, (int)(caret - quoted),
-               quoted, (int)(strlen(new) - strlen(old)), "", caret + 1);
+    StrList lines = str_split(a, err->detail, '\n');
+    for (size_t i = 0; i + 1 < lines.len; i++) {
+        if (!str_starts(lines.items[i], old)) continue;
+        lines.items[i] = str_fmt(a, "%s%s", new, lines.items[i] + strlen(old));
+        lines.items[i + 1] =
+            str_fmt(a, "%*s%s", (int)(strlen(new) - strlen(old)), "", lines.items[i + 1]);
+    }
+    err_detail(err, "%s", strs_join(a, lines, "\n"));
 }
 
 static bool reads_when_used(Arena *a, const Statement *s) {
