@@ -29,7 +29,7 @@ static bool find(const Listener *l, Arena *a, RawFiles *out, Err *err) {
     const char *own[] = {p->env.lake, path_join(a, p->folder, "logs"),
                          path_join(a, p->folder, "artifacts")};
     StrList unmatched = {0};
-    return files_find(a, &(FileSearch){{&pattern, 1}, p->folder, {own, COUNT(own)}}, out,
+    return files_find(a, &(FileSearch){{&pattern, 1}, p->folder, {own, COUNT(own)}, true}, out,
                       &unmatched, err);
 }
 

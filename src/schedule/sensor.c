@@ -83,8 +83,9 @@ static bool poll_file(Arena *a, Lake *lake, const Workflow *w, Sensed *out, Err 
     const char *pattern = w->sensor.value;
     RawFiles files = {0};
     StrList unmatched = {0};
-    TRY(files_find(a, &(FileSearch){{&pattern, 1}, lake_project(lake)->folder}, &files, &unmatched,
-                   err));
+    TRY(files_find(
+        a, &(FileSearch){{&pattern, 1}, lake_project(lake)->folder, .with_companions = true},
+        &files, &unmatched, err));
     EACH (file, files)
         if (file->origin == ORIGIN_HTTP) TRY(raw_fetch(a, lake_db(lake), file, err));
     *out = (Sensed){files.len > 0, files.len ? str_fmt(a, "found %s", files.items[0].input.name)
