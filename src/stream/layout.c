@@ -175,35 +175,89 @@ static bool settle_header(Arena *a, StreamLayout *layout, Records records, Err *
     return input_check_stated(&options, layout->header_names, err);
 }
 
-static bool is_header(const StreamLayout *layout, Bytes line) {
-    if (bytes_eq(line, bytes_of(layout->header))) return true;
-    Arena *a = arena_new();
-    Schema named = {0};
-    EACH (name, layout->header_names) PUSH(a, &named, (Field){*name, type_of(TYPE_TEXT)});
+typedef enum { GREETING_ROW, GREETING_HEADER, GREETING_UNCLEAR } GreetingKind;
+
+/* What the fields of a sender's first line have in common with the stream's columns. */
+typedef struct {
+    size_t width, words, values;
+    size_t names, names_in_place;
+    size_t misfits, named_misfits; /* words in columns that hold no text */
+} Clues;
+
+static CsvFields fields_of(Arena *a, const StreamLayout *layout, Bytes line) {
     Buf text = {.arena = a};
     add_line(&text, line);
-    CsvLayout found;
-    size_t header_bytes;
-    Err err;
-    bool ok =
-        csv_find_layout(a, padded(&text), &layout->options, &named, &found, &header_bytes, &err);
+    return csv_line_fields(a, padded(&text), &layout->options);
+}
+
+/* Until the stream has types, those of the row `below` stand in for them. */
+static Clues gather_clues(const StreamLayout *layout, Bytes line, const Record *below) {
+    Arena *a = arena_new();
+    Schema known = schema_copy(a, layout->schema);
+    CsvFields fields = fields_of(a, layout, line), sample = {0};
+    if (below && !layout->evidence) sample = fields_of(a, layout, below->text);
+    for (size_t i = 0; i < layout->header_names.len; i++) {
+        bool is_value = i < sample.len && sample.items[i].is_value;
+        PUSH(a, &known,
+             (Field){layout->header_names.items[i], type_of(is_value ? TYPE_DOUBLE : TYPE_TEXT)});
+    }
+    Clues clues = {fields.len};
+    for (size_t i = 0; i < fields.len; i++) {
+        const CsvField *field = &fields.items[i];
+        int named = schema_find(known, field->text);
+        int own =
+            i < layout->header_names.len ? schema_find(known, layout->header_names.items[i]) : -1;
+        TypeKind kind = own < 0 ? TYPE_NULL : known.items[own].type->kind;
+        bool is_misfit = field->is_word && kind != TYPE_NULL && kind < TYPE_TEXT;
+        clues.words += field->is_word;
+        clues.values += field->is_value;
+        clues.names += named >= 0;
+        clues.names_in_place += named >= 0 && named == own;
+        clues.misfits += is_misfit;
+        clues.named_misfits += is_misfit && named >= 0;
+    }
     arena_free(a);
-    return ok && header_bytes;
+    return clues;
+}
+
+/* A wrong guess either way would put all of the sender's values in the wrong columns. */
+static GreetingKind judge_greeting(const StreamLayout *layout, Bytes line, const Record *below) {
+    if (bytes_eq(line, bytes_of(layout->header))) return GREETING_HEADER;
+    if (layout->options.header == HEADER_NO) return GREETING_ROW;
+    Clues c = gather_clues(layout, line, below);
+    bool fits = c.width == layout->header_names.len;
+    if (layout->options.header == HEADER_YES)
+        return c.names || (!c.values && (fits || c.width > 1)) ? GREETING_HEADER : GREETING_UNCLEAR;
+    if (c.names * 2 > c.words + c.values || c.named_misfits) return GREETING_HEADER;
+    if (c.values) return GREETING_ROW;
+    if (c.names) return c.names_in_place || c.misfits || !fits ? GREETING_HEADER : GREETING_UNCLEAR;
+    return fits && c.misfits && c.width > 1 ? GREETING_UNCLEAR : GREETING_ROW;
 }
 
 typedef struct {
-    const Bytes *greeting, *header; /* of the last record */
+    const Bytes *greeting; /* of the last record */
+    GreetingKind kind;
     Bytes usual;
+    const Record *end;
 } Headers;
 
 /* Afterwards the record's `greeting` is its sender's header, or NULL if it sent none.
  * Returns whether the record is itself a header. */
 static bool find_header(StreamLayout *layout, Headers *last, Record *r) {
     if (r->greeting != last->greeting) {
+        const Record *below = r + r->is_greeting;
+        if (below == last->end || below->greeting != r->greeting) below = NULL;
         last->greeting = r->greeting;
-        last->header = r->greeting && is_header(layout, *r->greeting) ? r->greeting : NULL;
+        last->kind = r->greeting ? judge_greeting(layout, *r->greeting, below) : GREETING_ROW;
     }
-    r->greeting = last->header;
+    if (last->kind != GREETING_HEADER) r->greeting = NULL;
+    if (last->kind == GREETING_UNCLEAR) {
+        r->fault =
+            layout->options.header
+                ? "the sender's first line is no header, though `header` is true"
+                : "the sender's first line may be a header or a row; set `header` to say which";
+        return false;
+    }
     if (r->is_greeting && r->greeting) return true;
     bool is_expected = r->envelope && layout->options.header;
     bool can_be_data =
@@ -258,7 +312,7 @@ static bool screen_one(Arena *a, StreamLayout *layout, Headers *headers, Record 
     while (r->text.data[r->text.len - 1] == '\n' || r->text.data[r->text.len - 1] == '\r')
         r->text.len--;
     TRY(!find_header(layout, headers, r));
-    r->fault = check_one_row(layout, r->text);
+    if (!r->fault) r->fault = check_one_row(layout, r->text);
     return true;
 }
 
@@ -273,7 +327,8 @@ bool layout_screen(Arena *a, StreamLayout *layout, Records received, Records *ou
     if (options->format == FORMAT_TEXT && !layout->schema.len)
         PUSH(a, &layout->schema, (Field){"line", type_of(TYPE_TEXT)});
     if (options->format == FORMAT_CSV && !layout->header) TRY(settle_header(a, layout, all, err));
-    Headers headers = {.usual = bytes_of(layout->header ? layout->header : "")};
+    Headers headers = {.usual = bytes_of(layout->header ? layout->header : ""),
+                       .end = all.items + all.len};
     *out = (Records){all.items};
     layout->passed_over = (PassedOver){0};
     EACH (r, all)

@@ -314,9 +314,9 @@ static bool find_layout(Arena *a, Arena *scratch, Bytes head, const ReadOptions 
     if (fixed) out->width = (out->names = schema_names(a, *fixed)).len;
     if (!s.rows.len) return true;
     const Row *top = &s.rows.items[s.first];
-    bool has_header = fixed ? options->header != HEADER_NO && names_columns(scratch, top, fixed)
-                      : options->header ? options->header == HEADER_YES
-                                        : likeness(&s, s.first) != LIKE_DATA;
+    bool has_header = options->header ? options->header == HEADER_YES
+                      : fixed         ? names_columns(scratch, top, fixed)
+                                      : likeness(&s, s.first) != LIKE_DATA;
     if (fixed && !has_header) return true;
     /* With no header or title, empty rows at the top are like any others. */
     size_t above = has_header || s.first ? (size_t)(top->text.data - head.data) : 0, named;
@@ -344,4 +344,17 @@ bool csv_find_layout(Arena *a, Bytes head, const ReadOptions *options, const Sch
     bool ok = find_layout(a, scratch, head, options, fixed, out, used, err);
     arena_free(scratch);
     return ok;
+}
+
+CsvFields csv_line_fields(Arena *a, Bytes line, const ReadOptions *options) {
+    Sample s = choose_dialect(a, line, options, *options->sep);
+    CsvFields fields = {0};
+    for (size_t i = 0; s.rows.len && i < s.rows.items->width; i++) {
+        Cell cell = s.rows.items->cells[i];
+        Seen kind = cell_is_null(cell, options) ? 0 : s.rows.items->kinds[i];
+        PUSH(a, &fields,
+             (CsvField){str_trim(a, str_slice(a, cell.data, cell.len)), kind == SEEN_TEXT,
+                        kind && kind != SEEN_TEXT});
+    }
+    return fields;
 }

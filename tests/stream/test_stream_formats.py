@@ -1,6 +1,7 @@
 """What becomes of each line: a typed row, or a row in quarantine that says why not."""
 
 import datetime
+import socket
 
 import pytest
 
@@ -77,6 +78,55 @@ def test_csv_remembers_its_header_and_a_stray_quote_costs_one_row(project):
         (5, None, "e"),
     ]
     assert set(set_aside(project)) == {'2;01/02/2024;"open', "x;03/02/2024;d", "4;5"}
+
+
+@pytest.mark.parametrize("header", [{}, {"header": True}])
+@pytest.mark.parametrize(
+    "first, second, rows",
+    [
+        ("id,price,qty\n1,10,2", "id,units,amount\n2,3,50", [(1, 10, 2, None, None), (2, None, None, 3, 50)]),
+        ("name,city\nann,Oslo", "name,country\nbob,Peru", [("ann", "Oslo", None), ("bob", None, "Peru")]),
+        ("id,2023\n1,10", "id,2024\n2,20", [(1, 10, None), (2, None, 20)]),
+    ],
+)
+def test_a_later_senders_header_adds_its_columns(project, header, first, second, rows):
+    source(project, format="csv", **header)
+    feed(project, first)
+    feed(project, second)
+    assert project.query("SELECT * EXCLUDE (_batch_time) FROM bronze.events ORDER BY 1") == rows
+
+
+def test_a_sender_whose_first_line_is_unclear_is_set_aside_until_header_is_set(project):
+    source(project, format="csv")
+    feed(project, "id,price\n1,10\n")
+    feed(project, "key,units\n2,3\n")
+    feed(project, "oops,4\n5,50\n")
+    aside = set_aside(project)
+    assert set(aside) == {"key,units", "2,3", "oops,4"} and "set `header`" in aside["2,3"]
+    source(project, format="csv", header=True)
+    feed(project, "key,units\n2,3\n")
+    feed(project, "6,60\n7,70\n")
+    assert "is no header" in set_aside(project)["7,70"]
+    assert set(project.rows("bronze.events", "id", "price", "units")) == {
+        (1, 10, None),
+        (5, 50, None),
+        (None, None, 3),
+    }
+
+
+def test_senders_with_different_headers_may_share_the_first_batch(project):
+    source(project, format="csv", listen=True, every="1h", **{"from": "tcp://127.0.0.1:0"})
+    with Running(project) as tarn:
+        for text in (b"name,city\nann,Oslo\n", b"name,country\nbob,Peru\n"):
+            with tarn.connect() as sender:
+                sender.sendall(text)
+                sender.shutdown(socket.SHUT_WR)
+                sender.recv(1)
+        tarn.stop()
+    assert project.rows("bronze.events", "name", "city", "country") == [
+        ("ann", "Oslo", None),
+        ("bob", None, "Peru"),
+    ]
 
 
 def test_rows_equal_to_the_header_are_kept_or_counted(project):
