@@ -161,6 +161,18 @@ static bool publish(const Attempt *t, Err *err) {
     return counted || (store_remove(t->log.store, t->key, err) && beaten(t, err));
 }
 
+/* delta-rs parses the partition values of every entry since the last checkpoint by today's types,
+ * those of removed files too. */
+static bool retypes_partitions(const Relation *old, const Commit *c) {
+    EACH (name, old->partition_by) {
+        int was = schema_find(old->schema, *name), now = schema_find(c->schema, *name);
+        if (!strs_has(c->partition_by, *name) ||
+            !type_eq_stored(old->schema.items[was].type, c->schema.items[now].type))
+            return true;
+    }
+    return false;
+}
+
 static bool attempt(Arena *a, Attempt *t, const Snapshot **out, Err *err) {
     bool follows;
     TRY(protocol_check_commit(t->arena, t->base, t->commit, err) && check_old_files(t, err));
@@ -180,7 +192,8 @@ static bool attempt(Arena *a, Attempt *t, const Snapshot **out, Err *err) {
     TRY(cancel_check(err) && publish(t, err));
     *out = r->snapshot;
     Err ignored; /* a checkpoint only saves time, and the next commit tries again */
-    if (checkpoint_is_due(*out) && checkpoint_write(t->db, t->log, t->version, &ignored)) {
+    bool is_due = checkpoint_is_due(*out) || retypes_partitions(&t->base->relation, t->commit);
+    if (is_due && checkpoint_write(t->db, t->log, t->version, &ignored)) {
         r->log->checkpoint = t->version;
         r->log->bytes_since_checkpoint = 0;
     }

@@ -147,3 +147,26 @@ def test_trino(lake, engine, table):
     for name, compare, symbol, value in FILTERS:
         found = engine.sql(f"SELECT id FROM {name_there} WHERE {name} {symbol} {trino_literal(name, value)}")
         assert sorted(n for [n] in found) == matching(name, compare, value), (name, symbol, value)
+
+
+@pytest.mark.parametrize("unpartitioned_between", [False, True])
+def test_a_partition_column_may_change_type(project, unpartitioned_between):
+    def build(month, **config):
+        project.model("t", f"SELECT 1 AS id, {month} AS m", **config)
+        project.run()
+
+    def assert_read(month):
+        assert project.rows("silver.t") == [(1, month)]
+        table = pl.scan_delta(str(project.path("silver.t")))
+        assert table.filter(pl.col("m") == month).collect().rows() == [(1, month)]
+
+    build("'2024-01'", partitionBy=["m"])
+    if unpartitioned_between:
+        build("'2024-01'")
+    build("DATE '2024-01-01'", partitionBy=["m"])
+    assert_read(dt.date(2024, 1, 1))
+    dated = project.delta("silver.t").version()
+    project.tarn("restore", "silver.t", "--version", 0)
+    assert_read("2024-01")
+    project.tarn("restore", "silver.t", "--version", dated)
+    assert_read(dt.date(2024, 1, 1))
