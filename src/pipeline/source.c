@@ -171,10 +171,19 @@ static bool load_files(Step *step, SourcePlan *plan, Err *err) {
     return change_publish(load.change, err);
 }
 
+/* Another tool's change is left for the commit that judges it. */
+static bool mark_gone(Step *step, const SourcePlan *plan, Err *err) {
+    if (!plan->marks_gone || step->options.dry_run || step->table->state.foreign_change)
+        return true;
+    Change *c = change_new(step, "NOTE FILES", false);
+    ledger_write(&plan->ledger, c->record);
+    return change_commit_record(c, err);
+}
+
 bool source_build(Step *step, Err *err) {
     SourcePlan plan;
     TRY(source_survey(step, &plan, err) && source_decide(step, &plan, err));
-    if (!plan.reason) return true;
+    if (!plan.reason) return mark_gone(step, &plan, err);
     TRY(step_begin(step, plan.reason, err));
     EACH (note, plan.notes) step_note(step, "%s", *note);
     EACH (from, plan.unmatched) step_note(step, "no file matches \"%s\"", *from);

@@ -14,7 +14,8 @@ Ledger ledger_read(const Step *step) {
         PUSH(step->arena, &ledger.deliveries,
              (Delivery){json_get_text(entry, "name"), json_get_text(entry, "hash"),
                         json_get_text(entry, "folders"), json_get_text(entry, "stamp"),
-                        json_get_int(entry, "rows"), json_get_int(entry, "snapshot_at")});
+                        json_get_int(entry, "rows"), json_get_int(entry, "snapshot_at"),
+                        json_get_bool(entry, "gone")});
     }
     return ledger;
 }
@@ -27,6 +28,7 @@ void ledger_write(const Ledger *ledger, json_t *record) {
         if (d->folders) json_object_set_new(entry, "folders", json_string(d->folders));
         if (d->stamp) json_object_set_new(entry, "stamp", json_from_text(d->stamp));
         if (d->snapshot_at) json_object_set_new(entry, "snapshot_at", json_integer(d->snapshot_at));
+        if (d->gone) json_object_set_new(entry, "gone", json_true());
         json_array_append_new(files, entry);
     }
     json_object_set_new(record, "files", files);

@@ -15,6 +15,7 @@ typedef struct {
     const char *stamp;   /* NULL if it cannot be relied on */
     int64_t rows;        /* published and quarantined */
     int64_t snapshot_at; /* microseconds since 1970, or 0 */
+    bool gone;           /* of a snapshot: a run has found no file that holds it */
     RawFile *file;       /* not stored: the present file with this content, under any name */
     int64_t batch_time;  /* not stored: when a watched source loads it */
 } Delivery;

@@ -45,7 +45,8 @@ static void match_unchanged(Survey *s) {
             Delivery now = delivery_of(a, file);
             if (str_eq(delivery_content(a, &now), content)) d->file = file;
         }
-        if (d->file) continue;
+        /* A file that equals a snapshot long gone is a new delivery: the data went back. */
+        if (d->file || d->gone) continue;
         Orphans *orphans = map_get(&s->orphans, content);
         if (!orphans) map_put(a, &s->orphans, content, orphans = NEW(a, Orphans));
         PUSH(a, orphans, d);
@@ -115,6 +116,9 @@ static void sort_deliveries(Survey *s) {
         if (!last || last->file != file) add_file(s, file, last, now);
     }
     EACH (d, plan->ledger.deliveries) {
+        bool gone = plan->stamps && !d->file;
+        plan->marks_gone |= gone != d->gone;
+        d->gone = gone;
         if (!d->file)
             place_orphan(s, d);
         else

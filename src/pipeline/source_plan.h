@@ -9,6 +9,7 @@ typedef struct {
     StrList unmatched; /* entries of `from` that gave no file */
     bool stamps;       /* deliveries are kept side by side, with SNAPSHOT_AT_COLUMN */
     Deliveries kept, removed, added;
+    bool marks_gone;        /* `kept` differs from the ledger in which snapshots are gone */
     bool reload;            /* the table starts again from nothing */
     const char *definition; /* to record */
     const char *obstacle;   /* why the files would not give back every row; NULL if they would */

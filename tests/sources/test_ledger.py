@@ -323,3 +323,29 @@ def test_rows_that_another_tool_appended_outlive_every_load(project, mode):
     source(project, mode=mode, select="SELECT id + 1 AS id FROM input")
     assert "another tool added" in project.tarn("run", status=1).stderr
     assert stored(project) == [(2, "a"), (7, "theirs")]
+
+
+@pytest.mark.parametrize("between", [[0], []])
+def test_a_snapshot_that_equals_one_long_gone_is_a_new_delivery(project, between):
+    source(project, mode="snapshot")
+    values = [5, *between, 5]
+    for day, value in enumerate(values):
+        path = deliver(project, f"day{day}", value)
+        assert "renamed" not in project.tarn("run").stderr
+        path.unlink()
+        if not between:
+            assert project.run() == {"bronze.t": "unchanged"}
+    assert [id for _, id in project.rows("bronze.t", "_snapshot_at", "id")] == values
+
+
+def test_a_snapshot_that_is_put_back_can_be_renamed_again(project):
+    source(project, mode="snapshot")
+    deliver(project, "a", 1)
+    project.run()
+    (project.folder / "data").rename(project.folder / "away")
+    project.run()
+    (project.folder / "away").rename(project.folder / "data")
+    assert project.run() == {"bronze.t": "unchanged"}
+    (project.folder / "data/a.parquet").rename(project.folder / "data/b.parquet")
+    project.run()
+    assert stored(project) == [(1, "b")]
