@@ -40,6 +40,19 @@ bool hash_file(Arena *a, const char *path, const char **out, Err *err) {
     return ok;
 }
 
+bool hash_pieces(Arena *a, PieceFn next, void *context, const char **out, Err *err) {
+    XXH3_state_t state;
+    XXH3_INITSTATE(&state);
+    XXH3_128bits_reset(&state);
+    Bytes piece;
+    do {
+        TRY(cancel_check(err) && next(context, &piece, err));
+        XXH3_128bits_update(&state, piece.data, piece.len);
+    } while (piece.len);
+    *out = to_hex(a, XXH3_128bits_digest(&state));
+    return true;
+}
+
 uint64_t random_u64(void) {
     uint64_t value;
     if (uv_random(NULL, NULL, &value, sizeof value, 0, NULL)) abort();

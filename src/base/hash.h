@@ -6,6 +6,9 @@
 
 const char *hash_bytes(Arena *a, Bytes bytes);
 MUST_USE bool hash_file(Arena *a, const char *path, const char **out, Err *err);
+/* Of the pieces that `next` gives, up to the first empty one. */
+typedef bool (*PieceFn)(void *context, Bytes *piece, Err *err);
+MUST_USE bool hash_pieces(Arena *a, PieceFn next, void *context, const char **out, Err *err);
 
 /* From the operating system's generator, so fit for access tokens. */
 uint64_t random_u64(void);

@@ -2,6 +2,9 @@
 
 #include "base/cores.h"
 #include "base/fs.h"
+#include "base/os.h"
+#include "pipeline/source_content.h"
+#include "text/compress.h"
 
 Ledger ledger_read(const Step *step) {
     const json_t *files = step_recorded(step, "files"), *source = step_recorded(step, "source");
@@ -15,7 +18,8 @@ Ledger ledger_read(const Step *step) {
              (Delivery){json_get_text(entry, "name"), json_get_text(entry, "hash"),
                         json_get_text(entry, "folders"), json_get_text(entry, "stamp"),
                         json_get_int(entry, "rows"), json_get_int(entry, "snapshot_at"),
-                        json_get_bool(entry, "gone")});
+                        json_get_bool(entry, "gone"), json_get_text(entry, "unpacked"),
+                        json_get_int(entry, "modified_ns")});
     }
     return ledger;
 }
@@ -29,6 +33,8 @@ void ledger_write(const Ledger *ledger, json_t *record) {
         if (d->stamp) json_object_set_new(entry, "stamp", json_from_text(d->stamp));
         if (d->snapshot_at) json_object_set_new(entry, "snapshot_at", json_integer(d->snapshot_at));
         if (d->gone) json_object_set_new(entry, "gone", json_true());
+        if (d->unpacked) json_object_set_new(entry, "unpacked", json_string(d->unpacked));
+        if (d->modified_ns) json_object_set_new(entry, "modified_ns", json_integer(d->modified_ns));
         json_array_append_new(files, entry);
     }
     json_object_set_new(record, "files", files);
@@ -39,7 +45,11 @@ void ledger_write(const Ledger *ledger, json_t *record) {
 }
 
 Delivery delivery_of(Arena *a, RawFile *file) {
-    Delivery d = {file->input.name, file->hash, .stamp = file->settled ? file->stamp : NULL,
+    Delivery d = {file->input.name,
+                  file->hash,
+                  .stamp = file->settled ? file->stamp : NULL,
+                  .unpacked = file->unpacked,
+                  .modified_ns = file->modified_ns,
                   .file = file};
     if (!strchr(file->input.below, '=')) return d;
     StrList parts = str_split(a, path_folder(a, file->input.below), '/'), folders = {0};
@@ -49,8 +59,10 @@ Delivery delivery_of(Arena *a, RawFile *file) {
     return d;
 }
 
+const char *delivery_bytes(const Delivery *d) { return d->unpacked ? d->unpacked : d->hash; }
+
 const char *delivery_content(Arena *a, const Delivery *d) {
-    return d->folders ? str_fmt(a, "%s/%s", d->hash, d->folders) : d->hash;
+    return d->folders ? str_fmt(a, "%s/%s", delivery_bytes(d), d->folders) : delivery_bytes(d);
 }
 
 typedef struct {
@@ -63,6 +75,7 @@ typedef struct {
     Arena **arenas; /* one per worker */
     LIST(Unknown) unknown;
     bool expects_load;
+    LIST(RawFile *) packed; /* to be hashed decompressed */
 } Identifying;
 
 static bool identify_one(void *context, size_t index, int worker, Err *err) {
@@ -71,6 +84,52 @@ static bool identify_one(void *context, size_t index, int worker, Err *err) {
     if (index == job->unknown.len) return db_connect(job->db, job->arenas[worker], &unused, err);
     const Unknown *u = &job->unknown.items[index];
     return raw_identify(job->arenas[worker], job->db, u->file, u->stamp, u->hash, err);
+}
+
+static bool unpack_one(void *context, size_t index, int worker, Err *err) {
+    const Identifying *job = context;
+    RawFile *file = job->packed.items[index];
+    file->unpacked = unpacked_hash(job->arenas[worker], file);
+    return cancel_check(err);
+}
+
+/* Decompressing takes long, so a source whose files are all compressed alike never does it here.
+ * Others do it for new files, and for a loaded one that has a twin, as after `gunzip -k`. */
+static void choose_packed(Arena *a, Identifying *job, const Ledger *ledger, RawFiles files,
+                          const json_t *cache) {
+    unsigned codecs = 0;
+    EACH (d, ledger->deliveries) codecs |= 1U << codec_of(d->name);
+    EACH (file, files) codecs |= 1U << codec_of(file->input.name);
+    if (codecs == 1U << CODEC_NONE) return;
+    bool is_mixed = codecs & (codecs - 1);
+    Map loaded = {0}, first = {0}, twins = {0};
+    EACH (d, ledger->deliveries)
+        if (d->unpacked || !map_get(&loaded, d->hash)) map_put(a, &loaded, d->hash, d);
+    EACH (file, files) {
+        const char *name = unpacked_name(a, file->input.name);
+        map_put(a, map_get(&first, name) ? &twins : &first, name, file);
+    }
+    EACH (file, files) {
+        const Delivery *d = map_get(&loaded, file->hash);
+        const json_t *cached = json_object_get(cache, file->input.name);
+        if (d) file->unpacked = d->unpacked;
+        if (!file->unpacked && str_eq(json_get_text(cached, "hash"), file->hash))
+            file->unpacked = json_get_text(cached, "unpacked");
+        if (!file->unpacked && file->origin == ORIGIN_DISK && !file->is_table &&
+            codec_of(file->input.name) &&
+            (d ? map_get(&twins, unpacked_name(a, file->input.name)) != NULL : is_mixed))
+            PUSH(a, &job->packed, file);
+    }
+}
+
+/* So that equal bytes never go by two hashes. */
+static void share_unpacked(Arena *a, const Ledger *ledger, RawFiles files) {
+    Map known = {0};
+    EACH (file, files)
+        if (file->unpacked) map_put(a, &known, file->hash, file->unpacked);
+    EACH (file, files) file->unpacked = map_get(&known, file->hash);
+    EACH (d, ledger->deliveries)
+        if (!d->unpacked) d->unpacked = map_get(&known, d->hash);
 }
 
 static const char *cache_path(const Step *step) {
@@ -92,11 +151,11 @@ static void write_cache(Step *step, const Map *latest, RawFiles files, const jso
     json_t *cache = json_keep(step->arena, json_object());
     EACH (file, files) {
         const Delivery *d = map_get(latest, file->input.name);
-        if (!file->settled || file->origin == ORIGIN_S3 || (d && str_eq(d->stamp, file->stamp)))
-            continue;
-        json_object_set_new(
-            cache, file->input.name,
-            json_pack("{so ss}", "stamp", json_from_text(file->stamp), "hash", file->hash));
+        bool in_ledger = d && str_eq(d->stamp, file->stamp) && str_eq(d->unpacked, file->unpacked);
+        if (!file->settled || file->origin == ORIGIN_S3 || in_ledger) continue;
+        json_object_set_new(cache, file->input.name,
+                            json_pack("{so ss ss*}", "stamp", json_from_text(file->stamp), "hash",
+                                      file->hash, "unpacked", file->unpacked));
     }
     Err problem;
     if (step->options.dry_run || json_equal(cache, before)) return;
@@ -126,6 +185,9 @@ bool ledger_identify(Step *step, const Ledger *ledger, RawFiles files, Err *err)
     job.arenas = NEW_ARRAY(a, Arena *, threads);
     for (int i = 0; i < threads; i++) job.arenas[i] = arena_child(a);
     TRY(cores_for(job.unknown.len + job.expects_load, threads, identify_one, &job, err));
+    choose_packed(a, &job, ledger, files, cache);
+    TRY(cores_for(job.packed.len, threads, unpack_one, &job, err));
     write_cache(step, &latest, files, cache);
+    share_unpacked(a, ledger, files);
     return true;
 }

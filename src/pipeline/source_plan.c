@@ -4,6 +4,9 @@
 #include "base/hash.h"
 #include "base/os.h"
 #include "ingest/plugins.h"
+#include "pipeline/source_content.h"
+
+#include <inttypes.h>
 
 enum { MOST_FILE_NOTES = 10 };
 
@@ -14,7 +17,8 @@ typedef struct {
     SourcePlan *plan;
     Map present; /* name to RawFile */
     Map latest;  /* name to its last Delivery */
-    Map orphans; /* content to the deliveries whose own file no longer has it */
+    Map orphans; /* each of their traces to the deliveries whose own file no longer has them */
+    Map lost;    /* bytes to the last such delivery with rows, whose name no file has */
     Map holders; /* content to the name of the first present file with it */
     int64_t fresh, changed, renamed, gone;
 } Survey;
@@ -34,6 +38,46 @@ static bool is_skipped(Survey *s, const Delivery *d) {
     return first != NULL;
 }
 
+/* What a file keeps when it is renamed; when it is moved to other COLUMN=VALUE folders; and when it
+ * is decompressed. Equal bytes in another folder may be another day's rows, so the time counts. */
+static StrList traces_of(Arena *a, const Delivery *d, bool by_name) {
+    StrList traces = {0};
+    PUSH(a, &traces, delivery_content(a, d));
+    if (!d->modified_ns) return traces;
+    PUSH(a, &traces, str_fmt(a, "bytes %" PRId64 " %s", d->modified_ns, delivery_bytes(d)));
+    if (by_name)
+        PUSH(a, &traces,
+             str_fmt(a, "name %" PRId64 " %s", d->modified_ns, unpacked_name(a, d->name)));
+    return traces;
+}
+
+static void add_orphan(Survey *s, Delivery *d) {
+    Arena *a = s->arena;
+    bool is_absent = !map_get(&s->present, d->name);
+    StrList traces = traces_of(a, d, is_absent);
+    EACH (trace, traces) {
+        Orphans *orphans = map_get(&s->orphans, *trace);
+        if (!orphans) map_put(a, &s->orphans, *trace, orphans = NEW(a, Orphans));
+        PUSH(a, orphans, d);
+    }
+    if (is_absent && d->rows) map_put(a, &s->lost, delivery_bytes(d), d);
+}
+
+/* The delivery that `d` was under another name, or NULL. */
+static Delivery *take_orphan(Survey *s, const Delivery *d) {
+    StrList traces = traces_of(s->arena, d, true);
+    EACH (trace, traces) {
+        Orphans *orphans = map_get(&s->orphans, *trace);
+        while (orphans && orphans->len) {
+            Delivery *former = orphans->items[--orphans->len];
+            if (former->file) continue;
+            former->file = d->file;
+            return former;
+        }
+    }
+    return NULL;
+}
+
 static void match_unchanged(Survey *s) {
     Arena *a = s->arena;
     EACH (file, s->plan->files) map_put(a, &s->present, file->input.name, file);
@@ -45,11 +89,9 @@ static void match_unchanged(Survey *s) {
             Delivery now = delivery_of(a, file);
             if (str_eq(delivery_content(a, &now), content)) d->file = file;
         }
+        if (d->file) d->modified_ns = file->modified_ns;
         /* A file that equals a snapshot long gone is a new delivery: the data went back. */
-        if (d->file || d->gone) continue;
-        Orphans *orphans = map_get(&s->orphans, content);
-        if (!orphans) map_put(a, &s->orphans, content, orphans = NEW(a, Orphans));
-        PUSH(a, orphans, d);
+        if (!d->file && !d->gone) add_orphan(s, d);
     }
 }
 
@@ -62,9 +104,7 @@ static void add_file(Survey *s, RawFile *file, const Delivery *last, int64_t now
     Arena *a = s->arena;
     SourcePlan *plan = s->plan;
     Delivery d = delivery_of(a, file);
-    Orphans *orphans = plan->stamps && last ? NULL : map_get(&s->orphans, delivery_content(a, &d));
-    Delivery *former = orphans && orphans->len ? orphans->items[--orphans->len] : NULL;
-    if (former) former->file = file;
+    const Delivery *former = plan->stamps && last ? NULL : take_orphan(s, &d);
     if (is_skipped(s, &d)) return;
     if (plan->stamps) d.snapshot_at = former && former->snapshot_at ? former->snapshot_at : now;
     PUSH(a, &plan->added, d);
@@ -79,6 +119,14 @@ static void add_file(Survey *s, RawFile *file, const Delivery *last, int64_t now
                                                str_count(a, last->rows))));
     } else {
         s->fresh++;
+        const Delivery *lost = map_get(&s->lost, delivery_bytes(&d));
+        if (lost && !lost->file && s->source->mode == MODE_APPEND)
+            note(
+                s,
+                str_fmt(
+                    a,
+                    "file \"%s\" equals \"%s\", which is gone and keeps its rows; if it was moved, `tarn forget` the old name",
+                    d.name, lost->name));
     }
 }
 

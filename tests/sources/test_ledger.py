@@ -1,5 +1,6 @@
 """Which files a run loads, and what happens to the rows of those that change, move or go."""
 
+import gzip
 import json
 import os
 import random
@@ -349,3 +350,67 @@ def test_a_snapshot_that_is_put_back_can_be_renamed_again(project):
     (project.folder / "data/a.parquet").rename(project.folder / "data/b.parquet")
     project.run()
     assert stored(project) == [(1, "b")]
+
+
+def repack(path, name, keep=False):
+    """As gzip, gunzip and zstd do, which keep the file's time."""
+    with pa.input_stream(path) as old, pa.output_stream(path.with_name(name)) as new:
+        new.write(old.read())
+    shutil.copystat(path, path.with_name(name))
+    if not keep:
+        path.unlink()
+
+
+REPACKINGS = [
+    ("a.csv", "a.csv.gz"),
+    ("a.csv", "a.1.csv.zst"),
+    ("a.csv.gz", "a.csv"),
+    ("a.csv.gz", "a.csv.zst"),
+]
+
+
+def load_one(project, name, **settings):
+    source(project, **settings)
+    path = project.write(f"data/{name}", gzip.compress(b"id\n1\n") if name.endswith(".gz") else "id\n1\n")
+    project.run()
+    return path
+
+
+@pytest.mark.parametrize("mode", ["append", "snapshot"])
+@pytest.mark.parametrize("old, new", REPACKINGS)
+def test_compressing_or_decompressing_a_file_renames_it(project, mode, old, new):
+    repack(load_one(project, old, mode=mode), new)
+    assert "renamed" in project.tarn("run").stderr
+    assert stored(project) == [(1, new)]
+    assert project.run() == {"bronze.t": "unchanged"}
+
+
+@pytest.mark.parametrize("old, new", REPACKINGS)
+def test_a_copy_is_one_however_it_is_compressed(project, old, new):
+    repack(load_one(project, old), new, keep=True)
+    assert "is a copy of" in project.tarn("run", status=1).stderr
+    source(project, duplicates="skip")
+    assert project.run() == project.run() == {"bronze.t": "unchanged"}
+    assert stored(project) == [(1, old)]
+
+
+def test_a_compressed_file_with_a_gone_files_name_and_other_rows_is_new(project):
+    path = load_one(project, "a.csv")
+    path.unlink()
+    os.utime(project.write("data/a.csv.gz", gzip.compress(b"id\n2\n")), (1, 1))
+    project.run()
+    assert stored(project) == [(1, "a.csv"), (2, "a.csv.gz")]
+
+
+@pytest.mark.parametrize("old", ["a.csv", "d=1/a.csv"])
+def test_a_file_moved_to_another_partition_folder_is_renamed(project, old):
+    os.renames(load_one(project, old), project.folder / "data/d=2/a.csv")
+    assert "renamed" in project.tarn("run").stderr
+    assert project.rows("bronze.t", "id", "d") == [(1, 2)]
+
+
+def test_an_equal_file_written_to_another_partition_folder_is_new(project):
+    load_one(project, "d=1/a.csv").unlink()
+    os.utime(project.write("data/d=2/a.csv", "id\n1\n"), (1, 1))
+    assert "if it was moved" in project.tarn("run").stderr
+    assert project.rows("bronze.t", "id", "d") == [(1, 1), (1, 2)]

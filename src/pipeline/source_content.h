@@ -1,0 +1,10 @@
+/* source_content.h: what a raw file holds once it is decompressed. A file that cannot be read is no
+ * error here, since loading it reports that with the place. */
+#pragma once
+
+#include "ingest/files.h"
+
+/* Without an ending such as .gz. */
+const char *unpacked_name(Arena *a, const char *name);
+/* What hash_file would give for a local file after decompressing it, or NULL. */
+const char *unpacked_hash(Arena *a, const RawFile *file);
