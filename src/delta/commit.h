@@ -12,7 +12,7 @@ typedef struct {
     StrList partition_by;
     DataFiles added, removed;
     bool same_rows; /* files are only rearranged, so the data ID and the epoch stay */
-    bool expiry;    /* only rows that have aged out go, and none is new, so the epoch stays */
+    bool expiry;    /* rows only age out or take a file's new name, so the epoch stays */
     json_t *record; /* NULL keeps the last. Long arrays in it are stored in shared chunks. */
     const Snapshot *restored; /* the earlier version that this brings back, if any */
 } Commit;

@@ -19,7 +19,7 @@ typedef struct {
      */
     json_t *record;
     bool replaces;  /* it started from nothing */
-    bool expiry;    /* all that it removes are expired rows, so readers of new rows go on */
+    bool expiry;    /* rows only expire or take a file's new name, so readers of new rows go on */
     StrList hidden; /* columns that are staged for the table checks alone */
     bool committed;
 } Change;

@@ -2,42 +2,12 @@
  * file's rows, and commit them with the ledger. */
 #include "pipeline/source.h"
 
-#include "base/calendar.h"
 #include "base/fault.h"
 #include "base/os.h"
 #include "base/sql_lex.h"
 #include "pipeline/source_plan.h"
 #include "pipeline/source_schema.h"
-
-/* True of the rows that these deliveries put in a table with `schema`. */
-static Sql rows_of(Step *step, Deliveries deliveries, Schema schema, bool stamps) {
-    Arena *a = step->arena;
-    SqlList names = {0}, snapshots = {0};
-    EACH (d, deliveries) {
-        PUSH(a, &names, step_sql(step, "%L", d->name));
-        const char *time = d->snapshot_at ? calendar_iso(a, d->snapshot_at) : NULL;
-        PUSH(a, &snapshots,
-             step_sql(step, "%I = %L AND %I IS NOT DISTINCT FROM CAST(%L AS %T)",
-                      SOURCE_FILE_COLUMN, d->name, SNAPSHOT_AT_COLUMN, time,
-                      type_of(TYPE_TIMESTAMPTZ)));
-    }
-    Sql by_name = step_sql(step, "%I IN (%S)", SOURCE_FILE_COLUMN, sql_join(a, names, ", "));
-    if (!stamps || schema_find(schema, SNAPSHOT_AT_COLUMN) < 0) return by_name;
-    return step_sql(step, "%S AND (%S)", by_name, sql_join(a, snapshots, " OR "));
-}
-
-static bool remove_rows(Change *c, Deliveries deliveries, bool stamps, int64_t *removed, Err *err) {
-    Staged *both[] = {&c->table, &c->quarantine};
-    *removed = 0;
-    for (size_t i = 0; i < COUNT(both) && deliveries.len; i++) {
-        int64_t deleted;
-        if (!both[i]->relation.files.len) continue;
-        Sql condition = rows_of(c->step, deliveries, both[i]->relation.schema, stamps);
-        TRY(change_delete(c, both[i], NULL, condition, &deleted, err));
-        *removed += deleted;
-    }
-    return true;
-}
+#include "pipeline/source_stored.h"
 
 typedef struct {
     Step *step;
@@ -61,7 +31,7 @@ static bool prepare(Load *load, Err *err) {
     Change *c = load->change = change_new(step, operation, plan->reload || mirrors);
     if (replaces_all) c->table.relation.files = c->quarantine.relation.files = (DataFiles){0};
     int64_t removed;
-    TRY(remove_rows(c, plan->removed, plan->stamps, &removed, err));
+    TRY(source_remove_rows(c, plan->removed, plan->stamps, &removed, err));
     TRY(source_read(step, plan->added, plan->reload ? NULL : &plan->ledger, &load->rows, err));
     TRY(source_settle(c, &load->rows, plan->stamps, &load->settled, err));
     /* Files with no columns at all say nothing about the table's. */
@@ -185,6 +155,9 @@ bool source_build(Step *step, Err *err) {
     TRY(source_survey(step, &plan, err) && source_decide(step, &plan, err));
     if (!plan.reason) return mark_gone(step, &plan, err);
     TRY(step_begin(step, plan.reason, err));
+    bool renamed = false;
+    TRY(step->options.dry_run || source_rename_in_place(step, &plan, &renamed, err));
+    if (renamed) return source_build(step, err);
     EACH (note, plan.notes) step_note(step, "%s", *note);
     EACH (from, plan.unmatched) step_note(step, "no file matches \"%s\"", *from);
     return step->options.dry_run || load_files(step, &plan, err);
@@ -229,7 +202,7 @@ bool source_forget(Step *step, Err *err) {
     TRY(step_begin(step, str_fmt(a, "forget %s", strs_join(a, *names, ", ")), err));
     Change *c = change_new(step, "DELETE", false);
     int64_t removed;
-    TRY(remove_rows(c, forgotten, false, &removed, err));
+    TRY(source_remove_rows(c, forgotten, false, &removed, err));
     ledger.deliveries = kept;
     ledger_write(&ledger, c->record);
     TRY(change_publish(c, err));

@@ -9,7 +9,7 @@
 #define BATCH_TIME_COLUMN "_batch_time"
 
 /* One loading of one file. A name has several only under `mode: snapshot`. */
-typedef struct {
+typedef struct Delivery {
     const char *name, *hash;
     const char *folders;  /* its COLUMN=VALUE folders, which are part of its rows; may be NULL */
     const char *stamp;    /* NULL if it cannot be relied on */
@@ -20,6 +20,7 @@ typedef struct {
     int64_t modified_ns;
     RawFile *file;      /* not stored: the present file with this content, under any name */
     int64_t batch_time; /* not stored: when a watched source loads it */
+    const struct Delivery *former; /* not stored: what it was before a rename */
 } Delivery;
 typedef LIST(Delivery) Deliveries;
 

@@ -104,7 +104,7 @@ static void add_file(Survey *s, RawFile *file, const Delivery *last, int64_t now
     Arena *a = s->arena;
     SourcePlan *plan = s->plan;
     Delivery d = delivery_of(a, file);
-    const Delivery *former = plan->stamps && last ? NULL : take_orphan(s, &d);
+    const Delivery *former = d.former = plan->stamps && last ? NULL : take_orphan(s, &d);
     if (is_skipped(s, &d)) return;
     if (plan->stamps) d.snapshot_at = former && former->snapshot_at ? former->snapshot_at : now;
     PUSH(a, &plan->added, d);

@@ -150,6 +150,44 @@ def test_no_total_is_rebuilt_from_tables_that_lack_expired_rows(project):
     assert project.rows("silver.safe") == [(1, 3)]
 
 
+def expire_first_file(project):
+    """Leaves a.csv expired, b.csv stored, and all three of their rows in silver.copy."""
+    watched = {"from": "drop/*.csv"}
+    source(project, retain="100ms", **watched)
+    project.model("copy", 'SELECT id FROM ${newRows("events")}', type="incremental")
+    project.write("drop/a.csv", "id\n1\n2\n")
+    with Running(project) as tarn:
+        tarn.wait_said("2 rows expired")
+        tarn.stop()
+    source(project, retain="1d", **watched)
+    project.write("drop/b.csv", "id\n3\nthree\n")
+    project.tarn("stream", "--until-closed")
+    return project.folder / "drop"
+
+
+def test_renaming_watched_files_after_an_expiry_changes_only_their_names(project):
+    drop = expire_first_file(project)
+    (drop / "b.csv").rename(drop / "c.csv")
+    (drop / "a.csv").rename(drop / "b.csv")
+    project.write("drop/a.csv", "id\n4\n")
+    project.tarn("stream", "--until-closed")
+    (drop / "b.csv").rename(drop / "old.csv")
+    assert "renamed" in project.tarn("stream", "--until-closed").stderr
+    assert project.rows("bronze.events", "id", "_source_file") == [(3, "drop/c.csv"), (4, "drop/a.csv")]
+    assert project.rows("bronze.events_quarantine", "_source_file") == [("drop/c.csv",)]
+    assert project.rows("silver.copy") == [(1,), (2,), (3,), (4,)]
+
+
+def test_correcting_a_watched_file_after_an_expiry_says_how_to_go_on(project):
+    expire_first_file(project)
+    project.write("drop/b.csv", "id\n30\n")
+    assert "tarn drop silver.copy" in project.tarn("stream", "--until-closed", status=1).stderr
+    assert project.rows("silver.copy") == [(1,), (2,), (3,)]
+    project.tarn("drop", "silver.copy", "--yes")
+    project.tarn("stream", "--until-closed")
+    assert project.rows("silver.copy") == [(30,)]
+
+
 def test_a_stream_trims_its_log(project):
     source(project)
     feed(project, "a\n")
