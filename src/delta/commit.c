@@ -52,7 +52,7 @@ static State next_state(Arena *a, const Attempt *t) {
         .epoch = new_epoch ? random_hex(a, 32) : str_copy(a, was->epoch),
         .record = json_keep(a, same_record ? json_incref(was->record) : json_deep_copy(c->record)),
         .foreign_change = !accounted && marks->foreign_change,
-        .foreign_removal = !accounted && marks->foreign_removal,
+        .foreign_removal = !starts_over && marks->foreign_removal,
         .foreign_rows = !starts_over && marks->foreign_rows};
     return (State){state_new_id(), t->version, next, shape};
 }

@@ -10,11 +10,12 @@ typedef struct {
     const char *data_id; /* changes when rows do, whoever changed them */
     const char *epoch;   /* changes when rows or columns that were there do */
     json_t *record;      /* the pipeline's own object, read-only; NULL if tarn never wrote here */
-    /* Since `record` was committed, another tool has changed rows in any way; and has removed or
-     * rewritten some. Where the log no longer says, these err towards true. */
-    bool foreign_change, foreign_removal;
-    /* Another tool has appended rows. Lasts through tarn's commits, until an OVERWRITE. */
-    bool foreign_rows;
+    /* Since `record` was committed, another tool has changed rows in any way. Where the log no
+     * longer says, this and the next two err towards true. */
+    bool foreign_change;
+    /* Another tool has removed or rewritten rows; and has appended some. These last through tarn's
+     * commits, until an OVERWRITE. */
+    bool foreign_removal, foreign_rows;
     const char *table_id; /* new when a table is dropped and made again; NULL if there is none */
 } TableState;
 

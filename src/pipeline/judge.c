@@ -454,3 +454,9 @@ bool judge_verdict(Step *step, Verdict *out, Err *err) {
     return !failed.len || fail(err, ERR_CHECK, "check%s %s failed", failed.len > 1 ? "s" : "",
                                strs_join(step->arena, failed, ", "));
 }
+
+bool judge_owes_foreign_rows(const Step *step) {
+    const Action *action = step->action;
+    return step->table->state.foreign_change && action->checks.len && action->source &&
+           !action->source->is_stream;
+}

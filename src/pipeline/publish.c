@@ -24,14 +24,16 @@ static Commit commit_for(Change *c, const Snapshot *base) {
                     .record = c->record};
 }
 
-/* Rows that are already stored face the row checks again if those have changed, or were waived. */
+/* Rows that are already stored face the row checks again if either changed, or those were waived.
+ */
 static bool judge(Change *c, bool rows_change, Verdict *verdict, Err *err) {
     Step *step = c->step;
     const char *checks;
     TRY(fingerprint_checks(step, &checks, err));
     bool waived = str_eq(json_string_value(step_recorded(step, "verdict")), "waived");
-    bool again = !c->replaces &&
-                 (waived || !str_eq(checks, json_string_value(step_recorded(step, "checks"))));
+    bool again =
+        !c->replaces && (waived || judge_owes_foreign_rows(step) ||
+                         !str_eq(checks, json_string_value(step_recorded(step, "checks"))));
     if (rows_change) json_object_set_new(c->record, "changed_at", json_integer(os_now()));
     Subject subject = {&c->table.relation, c->table.relation.schema,
                        json_get_texts(step->arena, c->record, "dropped"),

@@ -17,10 +17,12 @@ static bool judge_again(Step *step, Err *err) {
     TRY(fingerprint_checks(step, &checks, err));
     bool waived = str_eq(json_string_value(step_recorded(step, "verdict")), "waived");
     bool changed = !str_eq(checks, json_string_value(step_recorded(step, "checks")));
-    if (changed || (waived && !step->options.warn_only)) {
+    bool foreign = judge_owes_foreign_rows(step);
+    if (changed || foreign || (waived && !step->options.warn_only)) {
         TRY(step_begin(step,
-                       changed ? "its checks, or what they read, changed"
-                               : "its checks were waived last time",
+                       changed   ? "its checks, or what they read, changed"
+                       : foreign ? "another tool changed its rows"
+                                 : "its checks were waived last time",
                        err));
         return step->options.dry_run || (script_define_functions(step, err) &&
                                          change_publish(change_new(step, "CHECK", false), err));

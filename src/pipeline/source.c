@@ -5,6 +5,7 @@
 #include "base/fault.h"
 #include "base/os.h"
 #include "base/sql_lex.h"
+#include "pipeline/judge.h"
 #include "pipeline/source_plan.h"
 #include "pipeline/source_schema.h"
 #include "pipeline/source_stored.h"
@@ -143,8 +144,7 @@ static bool load_files(Step *step, SourcePlan *plan, Err *err) {
 
 /* Another tool's change is left for the commit that judges it. */
 static bool mark_gone(Step *step, const SourcePlan *plan, Err *err) {
-    if (!plan->marks_gone || step->options.dry_run || step->table->state.foreign_change)
-        return true;
+    if (!plan->marks_gone || step->options.dry_run || judge_owes_foreign_rows(step)) return true;
     Change *c = change_new(step, "NOTE FILES", false);
     ledger_write(&plan->ledger, c->record);
     return change_commit_record(c, err);

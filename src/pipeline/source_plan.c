@@ -354,13 +354,16 @@ static bool keep_old_definition(Step *step, SourcePlan *plan, Err *err) {
 }
 
 static bool decide_reload(Step *step, SourcePlan *plan, Err *err) {
+    const TableState *state = &step->table->state;
     bool edited = !str_eq(plan->ledger.definition, plan->definition);
+    /* Where it cannot be undone, that is told only until tarn's next commit. */
+    bool tampered = state->foreign_removal && (state->foreign_change || !plan->obstacle);
     const char *why = step->table->version < 0
                           ? str_fmt(step->arena, "first load, %s", plan->reason)
-                      : edited                             ? "the source was edited"
-                      : step->options.full_refresh         ? "a full refresh was asked for"
-                      : step->table->state.foreign_removal ? "another tool changed its rows"
-                                                           : NULL;
+                      : edited                     ? "the source was edited"
+                      : step->options.full_refresh ? "a full refresh was asked for"
+                      : tampered                   ? "another tool changed its rows"
+                                                   : NULL;
     if (!why) return true;
     if (plan->obstacle && edited) return keep_old_definition(step, plan, err);
     if (plan->obstacle) {

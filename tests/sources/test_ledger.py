@@ -414,3 +414,40 @@ def test_an_equal_file_written_to_another_partition_folder_is_new(project):
     os.utime(project.write("data/d=2/a.csv", "id\n1\n"), (1, 1))
     assert "if it was moved" in project.tarn("run").stderr
     assert project.rows("bronze.t", "id", "d") == [(1, 1), (1, 2)]
+
+
+@pytest.mark.parametrize("with_new_file", [False, True])
+def test_rows_that_another_tool_appended_face_the_checks(loaded, with_new_file):
+    def append(id):
+        theirs = pa.table({"id": [id], "_source_file": ["theirs"]})
+        deltalake.write_deltalake(loaded.path("bronze.t"), theirs, mode="append")
+
+    source(loaded, checks=[{"expect": "id > 0"}])
+    loaded.model("m", 'SELECT min(id) AS least, max(id) AS most FROM ${ref("t")}')
+    loaded.run()
+    append(9)
+    loaded.run()
+    assert set(loaded.run().values()) == {"unchanged"}
+    append(-1)
+    if with_new_file:
+        deliver(loaded, "c", 4)
+    for _ in range(2):
+        assert loaded.run(status=1) == {"bronze.t": "failed", "silver.m": "blocked"}
+    assert loaded.rows("silver.m") == [(1, 9)]
+    loaded.delta("bronze.t").delete("id < 0")
+    loaded.run()
+
+
+@pytest.mark.parametrize("way", ["forget", "load"])
+def test_a_reload_that_another_tool_called_for_outlasts_other_commits(loaded, way):
+    loaded.delta("bronze.t").update({"id": "7"}, predicate="id = 1")
+    (loaded.folder / "data/b.parquet").rename(loaded.folder / "b.parquet")
+    if way == "forget":
+        loaded.tarn("forget", "t", "data/b.parquet")
+    else:
+        deliver(loaded, "c", 4)
+        loaded.run()
+    (loaded.folder / "b.parquet").rename(loaded.folder / "data/b.parquet")
+    loaded.run()
+    assert stored(loaded)[:3] == [(1, "a"), (2, "a"), (3, "b")]
+    assert loaded.run() == {"bronze.t": "unchanged"}
