@@ -150,10 +150,29 @@ static bool mark_gone(Step *step, const SourcePlan *plan, Err *err) {
     return change_commit_record(c, err);
 }
 
+/* A join gives each file what the other table held then. Reloading for every change to that table
+ * would restate history, and could not be done once a file is gone. */
+static bool explain_joins(Step *step, Err *err) {
+    Read all = {0};
+    StrList tables = {0};
+    if (!step->action->query.text) return true;
+    TRY(reads_sql(&step->reads, step->action->engine, step->action->query, &all, err));
+    EACH (read, all.reads)
+        if (lake_entry_exists(&(*read)->entry))
+            PUSH(step->arena, &tables, name_text(step->arena, (*read)->written));
+    if (tables.len)
+        step->report->reason = str_fmt(
+            step->keep,
+            "no file has changed; each keeps what it read from %s when it was loaded, until --full-refresh",
+            strs_join(step->arena, tables, ", "));
+    return true;
+}
+
 bool source_build(Step *step, Err *err) {
     SourcePlan plan;
     TRY(source_survey(step, &plan, err) && source_decide(step, &plan, err));
-    if (!plan.reason) return mark_gone(step, &plan, err);
+    if (!plan.reason)
+        return mark_gone(step, &plan, err) && (!step->options.dry_run || explain_joins(step, err));
     TRY(step_begin(step, plan.reason, err));
     bool renamed = false;
     TRY(step->options.dry_run || source_rename_in_place(step, &plan, &renamed, err));

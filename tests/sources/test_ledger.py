@@ -451,3 +451,19 @@ def test_a_reload_that_another_tool_called_for_outlasts_other_commits(loaded, wa
     loaded.run()
     assert stored(loaded)[:3] == [(1, "a"), (2, "a"), (3, "b")]
     assert loaded.run() == {"bronze.t": "unchanged"}
+
+
+def test_a_file_keeps_what_it_was_joined_to_and_why_says_so(project):
+    project.model("rate", "SELECT 10 AS factor")
+    project.run()
+    source(project, select="SELECT id * factor AS id FROM input, silver.rate")
+    deliver(project, "a", 1)
+    project.run()
+    project.model("rate", "SELECT 100 AS factor")
+    project.run()
+    assert "keeps what it read from silver.rate" in project.tarn("why", "t").stdout
+    deliver(project, "b", 2)
+    project.run()
+    assert stored(project) == [(10, "a"), (200, "b")]
+    project.run("--full-refresh")
+    assert stored(project) == [(100, "a"), (200, "b")]
