@@ -41,3 +41,29 @@ const char *unpacked_hash(Arena *a, const RawFile *file) {
     arena_free(scratch);
     return ok ? hash : NULL;
 }
+
+static size_t mark_length(Bytes text) {
+    static const char *const MARKS[] = {"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"};
+    for (size_t i = 0; i < COUNT(MARKS); i++) {
+        size_t len = strlen(MARKS[i]);
+        if (text.len >= len && !memcmp(text.data, MARKS[i], len)) return len;
+    }
+    return 0;
+}
+
+bool unpacked_is_blank(const RawFile *file) {
+    /* With the closing zero, which UTF-16 puts beside each of them. */
+    static const char BLANKS[] = " \t\r\n";
+    Arena *scratch = arena_new();
+    Unpacking u;
+    Bytes piece;
+    Err err;
+    bool blank = unpacking_open(scratch, file, &u, &err) && next_piece(&u, &piece, &err);
+    size_t at = blank ? mark_length(piece) : 0;
+    for (; blank && piece.len; at = 0) {
+        while (at < piece.len && memchr(BLANKS, piece.data[at], sizeof BLANKS)) at++;
+        blank = at == piece.len && next_piece(&u, &piece, &err);
+    }
+    arena_free(scratch);
+    return blank;
+}

@@ -8,3 +8,5 @@
 const char *unpacked_name(Arena *a, const char *name);
 /* What hash_file would give for a local file after decompressing it, or NULL. */
 const char *unpacked_hash(Arena *a, const RawFile *file);
+/* Whether a fetched file holds nothing but white space and a byte-order mark. */
+bool unpacked_is_blank(const RawFile *file);

@@ -298,14 +298,17 @@ static bool refuse_no_files(const Step *step, const SourcePlan *plan, Err *err) 
 /* An export that fails leaves an empty file, which must not take the place of the last good one. */
 static bool refuse_emptied(const Step *step, const SourcePlan *plan, Err *err) {
     Arena *a = step->arena;
-    const char *no_bytes = hash_bytes(a, bytes_of(""));
-    Map emptied = {0};
-    EACH (file, plan->files)
-        if (file->origin == ORIGIN_S3 && !file->is_table ? !file->size
-                                                         : str_eq(file->hash, no_bytes))
-            map_put(a, &emptied, file->input.name, file);
+    enum { MOST_FETCHED_BYTES = 4096 }; /* a dry run must not download a large file for this */
+    Map present = {0};
+    if (!plan->removed.len) return true;
+    EACH (file, plan->files) map_put(a, &present, file->input.name, file);
     EACH (d, plan->removed) {
-        if (d->file || !d->rows || !map_get(&emptied, d->name)) continue;
+        RawFile *file = map_get(&present, d->name);
+        if (d->file || !d->rows || !file || file->is_table ||
+            (!file->input.path && file->size > MOST_FETCHED_BYTES))
+            continue;
+        TRY(raw_fetch(a, lake_db(step->lake), file, err));
+        if (!unpacked_is_blank(file)) continue;
         err_set(err, ERR_INPUT, "file \"%s\" is now empty, and had %s", d->name,
                 str_plural(a, d->rows, "row"));
         err_hint(err, "If that is meant, remove its rows with `tarn forget %s FILE`.",

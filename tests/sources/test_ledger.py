@@ -467,3 +467,16 @@ def test_a_file_keeps_what_it_was_joined_to_and_why_says_so(project):
     assert stored(project) == [(10, "a"), (200, "b")]
     project.run("--full-refresh")
     assert stored(project) == [(100, "a"), (200, "b")]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+@pytest.mark.parametrize("blank", [b"", b"\n", b"\xef\xbb\xbf", b"\xef\xbb\xbf \r\n", b"\xff\xfe\n\0"])
+def test_a_file_that_turns_blank_blocks_but_a_header_alone_does_not(project, name, blank):
+    pack = gzip.compress if name.endswith(".gz") else bytes
+    path = load_one(project, name)
+    path.write_bytes(pack(blank))
+    assert "is now empty" in project.tarn("run", status=1).stderr
+    assert stored(project) == [(1, name)]
+    path.write_bytes(pack(b"id\n"))
+    project.run()
+    assert stored(project) == []
