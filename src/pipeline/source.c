@@ -58,9 +58,10 @@ static bool prepare_again(Load *load, Err *err) {
                  source_obstacle_advice(step));
         return false;
     }
-    step_note(step,
-              "every file is read again, so that column \"%s\" has its values as they were written",
-              column);
+    step_note(
+        step,
+        "every file is read again, so that column \"%s\" has its values as they were written; if a file is wrong, mend it and use --full-refresh to get the type back",
+        column);
     source_plan_reload(step->arena, load->plan);
     return prepare(load, err);
 }

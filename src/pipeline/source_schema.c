@@ -1,13 +1,17 @@
 #include "pipeline/source_schema.h"
 
+#include "text/bounds.h"
+#include "text/cell.h"
+
 enum { PART_TABLE, PART_QUARANTINE, PART_FIRST_FILE };
 enum { MOST_COLUMN_NOTES = 20 };
 
 typedef struct {
     Change *change;
     const SourceRows *rows;
-
 } Parts;
+
+typedef LIST(const FileRows *) Suspects;
 
 static const char *const STORED_NAMES[] = {"the table", "the table's quarantine"};
 
@@ -77,23 +81,72 @@ bool source_settle(Change *c, const SourceRows *rows, bool stamps, Settled *out,
     return drift_settle(a, &drift, &out->columns, err) && find_now_text(a, &drift, out, err);
 }
 
-/* The first file that has the column in another type than `stored`, which may be NULL. */
-static const char *cause_of(const SourceRows *rows, const char *column, const Type *stored) {
-    EACH (file, rows->files) {
-        int at = schema_find(file->part.schema, column);
-        if (at >= 0 && (!stored || !drift_is_same(file->part.schema.items[at].type, stored)))
-            return file->part.name;
-    }
-    return "the files";
+static const Type *type_in(const FileRows *file, const char *column) {
+    int at = schema_find(file->part.schema, column);
+    return at < 0 ? NULL : file->part.schema.items[at].type;
 }
 
-static StrList list_drift(Arena *a, const SourceRows *rows, Schema before, Schema after) {
+/* As NA does in a column that is not text. */
+static bool means_null(Step *step, const char *value) {
+    size_t len = strlen(value);
+    char *padded = NEW_ARRAY(step->arena, char, len + TEXT_PADDING);
+    Reading r;
+    memcpy(padded, value, len + 1);
+    cell_read((Cell){padded, (uint32_t)len, CELL_QUOTED}, &step->action->source->read, &r);
+    return !(r.seen & ~SEEN_MISSING);
+}
+
+/* The last of `files` with a value of which `condition` is true, or NULL. A query that fails proves
+ * nothing, and the load will report it. */
+static const FileRows *last_with_value(Step *step, Suspects files, const char *column,
+                                       Sql condition) {
+    for (size_t i = files.len; i--;) {
+        const FileRows *file = files.items[i];
+        Sql select = step_sql(
+            step,
+            "SELECT DISTINCT CAST(%I AS %T) FROM (%S\n) WHERE %I IS NOT NULL AND %S LIMIT 100",
+            column, type_of(TYPE_TEXT), file->select, column, condition);
+        Rows values;
+        Err ignored;
+        if (!source_bind(step, file, &ignored) || !step_rows(step, select, &values, &ignored))
+            continue;
+        EACH (row, values.rows)
+            if (!means_null(step, (*row)[0])) return file;
+    }
+    return NULL;
+}
+
+/* A file that needs the column in another type than `stored`, which may be NULL. The text files of
+ * one load share their types, so only their values can tell them apart. New files come last. */
+static const char *cause_of(Step *step, const SourceRows *rows, const char *column,
+                            const Type *stored) {
+    Suspects suspects = {0};
+    EACH (file, rows->files) {
+        const Type *type = type_in(file, column);
+        if (type && (!stored || !drift_is_same(type, stored))) PUSH(step->arena, &suspects, file);
+    }
+    if (!suspects.len) return "the files";
+    if (suspects.len == 1 || !stored || stored->kind >= TYPE_TEXT)
+        return suspects.items[0]->part.name;
+    const FileRows *last = suspects.items[suspects.len - 1];
+    Sql narrowed = step_sql(step, "TRY_CAST(%I AS %T)", column, stored);
+    const FileRows *cause =
+        last_with_value(step, suspects, column, step_sql(step, "%S IS NULL", narrowed));
+    if (!cause)
+        cause = last_with_value(
+            step, suspects, column,
+            step_sql(step, "CAST(%S AS %T) <> %I", narrowed, type_in(last, column), column));
+    return (cause ? cause : last)->part.name;
+}
+
+static StrList list_drift(Step *step, const SourceRows *rows, Schema before, Schema after) {
+    Arena *a = step->arena;
     StrList changes = {0};
     EACH (field, after) {
         int at = schema_find(before, field->name);
         const Type *old = at < 0 ? NULL : before.items[at].type;
         if (old && drift_is_same(old, field->type)) continue;
-        const char *cause = cause_of(rows, field->name, old),
+        const char *cause = cause_of(step, rows, field->name, old),
                    *type = sql_fmt(a, "%T", field->type).text;
         PUSH(a, &changes,
              !old ? str_fmt(a, "%s adds column \"%s\" (%s)", cause, field->name, type)
@@ -116,8 +169,9 @@ static const char *missing_column(Arena *a, const SourceRows *rows, Schema befor
 }
 
 /* Text is the type of a column with no values so far, which may still take another. */
-static bool refuse_widening(Arena *a, const SourceRows *rows, Schema before, Schema after,
+static bool refuse_widening(Step *step, const SourceRows *rows, Schema before, Schema after,
                             Err *err) {
+    Arena *a = step->arena;
     EACH (field, before) {
         int at = schema_find(after, field->name);
         if (at < 0 || field->type->kind == TYPE_TEXT ||
@@ -125,8 +179,8 @@ static bool refuse_widening(Arena *a, const SourceRows *rows, Schema before, Sch
             continue;
         err_set(err, ERR_INPUT,
                 "%s would widen column \"%s\" from %s to %s, which a stream never does",
-                cause_of(rows, field->name, field->type), field->name, type_name(a, field->type),
-                type_name(a, after.items[at].type));
+                cause_of(step, rows, field->name, field->type), field->name,
+                type_name(a, field->type), type_name(a, after.items[at].type));
         err_hint(err, "Cast the column in `select`, or move the file away.");
         return false;
     }
@@ -136,8 +190,8 @@ static bool refuse_widening(Arena *a, const SourceRows *rows, Schema before, Sch
 bool source_report_drift(Step *step, const SourceRows *rows, Schema schema, bool stamps, Err *err) {
     Arena *a = step->arena;
     Schema before = source_without_own_columns(step, step->table->relation.schema, stamps);
-    if (step->action->source->is_stream) TRY(refuse_widening(a, rows, before, schema, err));
-    StrList changes = list_drift(a, rows, before, schema);
+    if (step->action->source->is_stream) TRY(refuse_widening(step, rows, before, schema, err));
+    StrList changes = list_drift(step, rows, before, schema);
     if (step->action->on_schema_change == DRIFT_FAIL && before.len) {
         const char *change = changes.len ? changes.items[0] : missing_column(a, rows, before);
         if (!change) return true;

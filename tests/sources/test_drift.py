@@ -236,3 +236,16 @@ def test_a_json_file_gets_its_folders_value_although_another_has_the_key(project
     project.write("data/dt=2024-01-02/e.json", {"id": 2})
     project.run()
     assert project.rows("bronze.t", "id", "dt") == [(1, dt.date(2024, 1, 1)), (2, dt.date(2024, 1, 2))]
+
+
+@pytest.mark.parametrize("value", ["oops", "2.5", "007"])
+def test_the_file_that_widens_a_column_is_named_and_a_refresh_narrows_it(project, value):
+    source(project)
+    project.write("data/a.csv", "id,amt\n1,10\n")
+    project.run()
+    for name, amount in {"b": 20, "c": value, "d": 40, "e": "null"}.items():
+        project.write(f"data/{name}.csv", f"id,amt\n2,{amount}\n")
+    assert 'file "data/c.csv" widens column "amt"' in project.tarn("run").stderr
+    project.write("data/c.csv", "id,amt\n2,30\n")
+    project.run("--full-refresh")
+    assert {amt for (amt,) in project.rows("bronze.t", "amt")} == {10, 20, 30, 40, None}
