@@ -89,7 +89,7 @@ static void match_unchanged(Survey *s) {
             Delivery now = delivery_of(a, file);
             if (str_eq(delivery_content(a, &now), content)) d->file = file;
         }
-        if (d->file) d->modified_ns = file->modified_ns;
+        if (d->file) d->modified_ns = d->file->modified_ns;
         /* A file that equals a snapshot long gone is a new delivery: the data went back. */
         if (!d->file && !d->gone) add_orphan(s, d);
     }
