@@ -103,10 +103,12 @@ bool conn_fail(const char *message, Err *err) {
     const char *rest = message + first_line + strspn(message + first_line, "\n");
     const char *place = strstr(message, "\nLINE ");
     if (place) err->line = strtol(place + strlen("\nLINE "), NULL, 10);
+    /* A syntax error comes with its excerpt twice. */
+    const char *repeat = place ? strstr(place + 1, "\n\nLINE ") : NULL;
     if (str_starts(message, "Out of Memory"))
         err_hint(err, "Give it more with --memory, or use fewer --threads.");
     else
-        err_detail(err, "%s", rest);
+        err_detail(err, "%.*s", (int)(repeat ? (size_t)(repeat - rest) : strlen(rest)), rest);
     return false;
 }
 
