@@ -112,9 +112,35 @@ static size_t add_targets(Arena *a, Plan *plan, size_t parent, size_t count) {
 static bool plan_column(Planner *p, Nodes nodes, const Node *elsewhere, size_t index,
                         const char *name, bool is_nested);
 
+/* Headings that are spelt apart but normalised alike end in one column, so each meets the others.
+ * Gives `elsewhere` with their kinds added. */
+static const Node *with_respellings(Planner *p, Groups groups, const Node *elsewhere) {
+    Map first = {0};
+    Node *all = NULL;
+    EACH (group, groups) {
+        const char *name = elsewhere_name(p->scratch, p->judge.options, group->items[0]->name);
+        const Nodes *both[] = {group, map_get(&first, name)};
+        if (!both[1]) {
+            map_put(p->scratch, &first, name, group);
+            continue;
+        }
+        if (!all) {
+            all = node_new(p->scratch);
+            if (elsewhere) node_merge(p->scratch, all, elsewhere);
+        }
+        Node *same = map_get(&all->by_name, name);
+        if (!same) same = node_add(p->scratch, all, name, all->fields.len);
+        for (size_t i = 0; i < COUNT(both); i++)
+            EACH (node, *both[i]) tally_add(&same->tally, (*node)->tally.seen, 0, 0);
+    }
+    return all ? all : elsewhere;
+}
+
 static bool plan_struct(Planner *p, Groups groups, const Node *elsewhere, size_t index,
                         const char *prefix) {
     size_t first = add_targets(p->arena, p->plan, index, groups.len);
+    if (!prefix && p->judge.options->loose_names)
+        elsewhere = with_respellings(p, groups, elsewhere);
     Schema fields = {0};
     Map taken = {0};
     for (size_t i = 0; i < groups.len; i++) {

@@ -249,3 +249,14 @@ def test_the_file_that_widens_a_column_is_named_and_a_refresh_narrows_it(project
     project.write("data/c.csv", "id,amt\n2,30\n")
     project.run("--full-refresh")
     assert {amt for (amt,) in project.rows("bronze.t", "amt")} == {10, 20, 30, 40, None}
+
+
+@pytest.mark.parametrize("loads", [["ab"], ["a", "b"], ["b", "a"]])
+def test_text_stays_as_written_under_a_heading_that_is_spelt_anew(project, loads):
+    source(project)
+    files = {"a": "Unit N,Item Code\n1,A1\n", "b": "unit_n,item_code\n2,1.10\n"}
+    for load in loads:
+        for name in load:
+            project.write(f"data/{name}.csv", files[name])
+        project.run()
+    assert project.rows("bronze.t", "unit_n", "item_code") == [(1, "A1"), (2, "1.10")]
