@@ -1,9 +1,11 @@
 #include "ingest/fetch.h"
 
 #include "base/fs.h"
+#include "base/hash.h"
 #include "base/http.h"
 #include "base/os.h"
 #include "base/secret.h"
+#include "text/decoder.h"
 
 #include <fnmatch.h>
 
@@ -90,20 +92,33 @@ static const char *header(Arena *a, CURL *curl, const char *name) {
     return has ? str_copy(a, found->value) : NULL;
 }
 
-/* A stamp is the header to send next time. A date proves nothing until its second is over. */
+/* Where the redirects ended, which is the only URL that a validator holds for. */
+static const char *place_of(Arena *a, CURL *curl) {
+    const char *url = NULL;
+    curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &url);
+    UrlParts parts = url_parts(a, url);
+    return str_fmt(a, "\n%s",
+                   hash_bytes(a, bytes_of(str_fmt(a, "%s?%s", parts.plain, parts.choice))));
+}
+
+/* A stamp is the header to send next time, and then the place. A date proves nothing until its
+ * second is over. */
 static const char *stamp_of(Arena *a, CURL *curl) {
     const char *tag = header(a, curl, "ETag"), *modified = header(a, curl, "Last-Modified"),
                *now = header(a, curl, "Date");
-    if (tag) return str_fmt(a, "If-None-Match: %s", tag);
+    if (tag) return str_fmt(a, "If-None-Match: %s%s", tag, place_of(a, curl));
     if (!modified || !now || curl_getdate(now, NULL) <= curl_getdate(modified, NULL) + 1)
         return NULL;
-    return str_fmt(a, "If-Modified-Since: %s", modified);
+    return str_fmt(a, "If-Modified-Since: %s%s", modified, place_of(a, curl));
 }
 
 static CURL *prepare(Arena *a, const Fetch *fetch, Body *body) {
-    struct curl_slist *headers = fetch->stamp ? curl_slist_append(NULL, fetch->stamp) : NULL;
+    /* Asked for in this way, it is left to `unpack`: curl takes a gzip stream that is cut off. */
+    struct curl_slist *headers = curl_slist_append(NULL, "Accept-Encoding: gzip");
+    if (fetch->stamp)
+        headers =
+            curl_slist_append(headers, str_slice(a, fetch->stamp, strcspn(fetch->stamp, "\n")));
     CURL *curl = http_request(a, fetch->url, headers);
-    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR,
@@ -117,6 +132,36 @@ static CURL *prepare(Arena *a, const Fetch *fetch, Body *body) {
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     return curl;
+}
+
+static bool unpack(Arena *a, const Fetch *fetch, const char *encoding, Err *err) {
+    enum { PIECE_BYTES = 1 << 18 };
+    if (!encoding || str_eq_nocase(encoding, "identity")) return true;
+    if (str_eq_nocase(encoding, "br") || str_eq_nocase(encoding, "deflate"))
+        return fail(err, ERR_INPUT, "it came in encoding \"%s\", which was not asked for",
+                    encoding);
+    const char *plain = str_fmt(a, "%s.plain", fetch->path);
+    Decoder *decoder;
+    File *file;
+    Buf piece = {.arena = a};
+    TRY(decoder_open(a, &(TextFile){"", fetch->path}, NULL, &decoder, err));
+    TRY(file_open(a, plain, FILE_CREATE, &file, err));
+    for (bool ended = false; !ended; piece.len = 0)
+        TRY(cancel_check(err) && decoder_read(decoder, &piece, PIECE_BYTES, &ended, err) &&
+            file_write(file, (Bytes){piece.data, piece.len}, err));
+    return fs_rename(plain, fetch->path, err);
+}
+
+/* A sign-in page comes with status 200, and would pass for a CSV file of one column. */
+static bool refuse_web_page(Arena *a, const Fetch *fetch, const char *type, Err *err) {
+    char start[4096] = "";
+    size_t got;
+    File *copy;
+    if (!type || !str_starts(str_lower(a, type), "text/html")) return true;
+    TRY(file_open(a, fetch->path, FILE_READ, &copy, err));
+    TRY(file_read(copy, 0, start, sizeof start - 1, &got, err));
+    return start[strspn(start, "\xef\xbb\xbf \t\r\n")] != '<' ||
+           fail(err, ERR_INPUT, "\"%s\" is a web page, not a data file", fetch->name);
 }
 
 static bool transfer(Arena *a, Arena *scratch, const Fetch *fetch, Fetched *out, Err *err) {
@@ -140,17 +185,17 @@ static bool transfer(Arena *a, Arena *scratch, const Fetch *fetch, Fetched *out,
     if (status != 200 && !out->unchanged)
         return fail(err, ERR_IO, "could not fetch \"%s\": the server answered with status %ld",
                     fetch->name, status);
-    const char *type = header(scratch, curl, "Content-Type");
-    char start[64] = "";
-    size_t got;
-    File *copy;
-    TRY(file_open(scratch, fetch->path, FILE_READ, &copy, err));
-    TRY(file_read(copy, 0, start, sizeof start - 1, &got, err));
-    /* A sign-in page comes with status 200, and would pass for a CSV file of one column. */
-    if (type && str_starts(type, "text/html") && *str_trim(scratch, start) == '<')
-        return fail(err, ERR_INPUT, "\"%s\" is a web page, not a data file", fetch->name);
-    out->stamp = out->unchanged ? fetch->stamp : stamp_of(a, curl);
-    return true;
+    if (out->unchanged) {
+        Fetch whole = {fetch->url, fetch->name, fetch->path};
+        out->stamp = fetch->stamp;
+        return str_ends(fetch->stamp, place_of(scratch, curl)) ||
+               (fs_remove(fetch->path, err) && transfer(a, scratch, &whole, out, err));
+    }
+    out->stamp = stamp_of(a, curl);
+    if (unpack(scratch, fetch, header(scratch, curl, "Content-Encoding"), err))
+        return refuse_web_page(scratch, fetch, header(scratch, curl, "Content-Type"), err);
+    err_context(err, "could not fetch \"%s\"", fetch->name);
+    return false;
 }
 
 bool fetch_url(Arena *a, const Fetch *fetch, Fetched *out, Err *err) {

@@ -1,5 +1,6 @@
 """What `from` finds: files, folders, patterns, Delta tables and URLs."""
 
+import gzip
 import hashlib
 import http.server
 import threading
@@ -76,7 +77,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         body = server.files.get(self.path.split("&token=")[0])
-        tag = f'"{hashlib.md5(body or b"").hexdigest()}"'
+        if isinstance(body, str):
+            self.send_response(302)
+            self.send_header("Location", body)
+            return self.end_headers()
+        tag = server.headers.get("ETag") or f'"{hashlib.md5(body or b"").hexdigest()}"'
         status = 404 if body is None else 304 if self.headers["If-None-Match"] == tag else 200
         server.statuses.append(status)
         self.send_response(status)
@@ -111,6 +116,28 @@ def test_a_url_is_fetched_only_when_it_has_changed(project, web):
     assert web.statuses == [200, 304, 200]
     project.run("--full-refresh")
     assert project.rows("bronze.t") == [(2, f"http://{web.host}/a.csv")]
+
+
+def test_a_validator_holds_only_for_the_url_that_gave_it(project, web):
+    web.headers["ETag"] = '"1"'
+    project.write("sources/t.yaml", {"from": f"http://{web.host}/latest.csv"})
+    for n in (1, 2):
+        web.files = {"/latest.csv": f"/{n}.csv", f"/{n}.csv": b"id\n%d\n" % n}
+        project.run()
+        assert project.rows("bronze.t", "id") == [(n,)]
+    assert project.run() == {"bronze.t": "unchanged"} and web.statuses[-1] == 304
+
+
+def test_a_body_that_is_not_the_whole_file_is_refused(project, web):
+    packed = gzip.compress(b"id\n1\n") + gzip.compress(b"".join(b"%d\n" % n for n in range(2, 5001)))
+    web.files["/a.csv"], web.headers = packed, {"Content-Encoding": "gzip"}
+    project.write("sources/t.yaml", {"from": f"http://{web.host}/a.csv"})
+    project.run()
+    web.files["/a.csv"] = packed[: len(packed) // 2]
+    assert "cut off" in project.tarn("run", status=1).stderr
+    web.files["/a.csv"], web.headers = b"\xef\xbb\xbf<html>\n<p>Sign in\n", {"Content-Type": "text/html"}
+    assert "is a web page" in project.tarn("run", status=1).stderr
+    assert len(project.rows("bronze.t")) == 5000
 
 
 def test_a_server_without_validators_builds_nothing_for_the_same_bytes(project, web):
