@@ -6,6 +6,8 @@
 #include "engine/duckdb_engine.h"
 #include "ingest/export.h"
 
+#include <inttypes.h>
+
 /* Holds no secret, and yet changes when one does. */
 static const char *target_key(Arena *a, const char *target) {
     const char *redacted = secret_redact(a, target);
@@ -14,20 +16,34 @@ static const char *target_key(Arena *a, const char *target) {
                : str_fmt(a, "%s#%.8s", redacted, hash_bytes(a, bytes_of(target)));
 }
 
-const char *exports_due(const Step *step, json_t **wanted) {
+/* Differs once the file is edited, replaced or gone. */
+static const char *stamp_of(const Step *step, const char *target) {
+    Arena *a = step->arena;
+    Store *store;
+    const char *key;
+    StoreEntry file;
+    Err ignored; /* writing it will say what is wrong */
+    if (!export_place(a, path_join(a, step->project->folder, target), &store, &key, &ignored) ||
+        !store_stat(store, a, key, &file, &ignored))
+        return "missing";
+    return file.etag ? file.etag : str_fmt(a, "%" PRId64 ":%" PRId64, file.size, file.modified);
+}
+
+json_t *exports_now(const Step *step) {
     Arena *a = step->arena;
     /* A view's note is written anew whenever its rows may have changed. */
     const char *version =
         step->table->version >= 0 ? step->table->state.data_id : json_get_text(step->note, "run");
-    *wanted = json_keep(a, json_object());
+    json_t *all = json_keep(a, json_object());
     EACH (target, step->action->exports)
-        json_object_set_new(*wanted, target_key(a, *target), json_from_text(version));
-    if (!step->action->exports.len) return NULL;
-    if (!json_equal(*wanted, step_recorded(step, "exported"))) return "its exports are out of date";
-    EACH (target, step->action->exports)
-        if (!path_is_url(*target) && !fs_exists(path_join(a, step->project->folder, *target)))
-            return str_fmt(a, "export %s is missing", *target);
-    return NULL;
+        json_object_set_new(all, target_key(a, *target),
+                            json_from_text(str_fmt(a, "%s %s", version, stamp_of(step, *target))));
+    return all;
+}
+
+bool exports_are_due(const Step *step) {
+    return step->action->exports.len &&
+           !json_equal(exports_now(step), step_recorded(step, "exported"));
 }
 
 bool exports_write(Step *step, Err *err) {

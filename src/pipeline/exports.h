@@ -3,6 +3,8 @@
 
 #include "pipeline/step.h"
 
-/* Why they have to be written, or NULL. `*wanted` is then what to record as "exported". */
-const char *exports_due(const Step *step, json_t **wanted);
+/* What to record as "exported" once they have been written. */
+json_t *exports_now(const Step *step);
+/* Whether the rows or the files have changed since. */
+bool exports_are_due(const Step *step);
 MUST_USE bool exports_write(Step *step, Err *err);

@@ -76,13 +76,11 @@ static bool run_post_ops(Step *step, bool is_retry, Err *err) {
 
 /* What the exports were last written from is in the table's record, or in the view's note. */
 static bool run_exports(Step *step, Err *err) {
-    json_t *wanted;
-    const char *reason = exports_due(step, &wanted);
-    if (!reason) return true;
-    TRY(begin_more(step, reason, err));
+    if (!exports_are_due(step)) return true;
+    TRY(begin_more(step, "its exports are out of date", err));
     if (step->options.dry_run) return true;
     TRY(exports_write(step, err));
-    if (json_equal(wanted, step_recorded(step, "exported"))) return true;
+    json_t *wanted = exports_now(step);
     if (step->table->version >= 0) return amend(step, "EXPORT", "exported", wanted, err);
     json_t *note = json_keep(step->arena, json_copy(step->note));
     json_object_set(note, "exported", wanted);

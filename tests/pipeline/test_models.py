@@ -208,9 +208,10 @@ def test_exports_follow_the_table(project, kind):
     export = project.folder / "out/t.csv"
     assert export.read_text() == 'x,s.a\n1,"b,c"\n'
     assert project.run() == {"silver.t": "unchanged"}
-    export.unlink()
-    project.run()
-    assert export.exists()
+    for spoil in (export.unlink, lambda: export.write_text("junk")):
+        spoil()
+        project.run()
+        assert export.read_text() == 'x,s.a\n1,"b,c"\n'
 
 
 def test_an_export_follows_its_target_from_the_environment(project):
