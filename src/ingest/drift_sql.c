@@ -1,6 +1,8 @@
 /* Conversions that prove themselves. What the engines spell differently is in SPELLINGS. */
 #include "ingest/drift_sql.h"
 
+#include "text/numbers.h"
+
 /* Formats for sql_for. */
 static const struct Spelling {
     const char *map_list, *any_in_list, *make_struct, *struct_member, *fail, *decode;
@@ -127,6 +129,11 @@ static Sql convert_nested(const Writer *w, const Place *place, const Type *to) {
 static Sql convert_to_text(const Writer *w, const Place *place, const Type *to) {
     Sql value = value_at(w, place);
     if (type_is_nested(place->field->type)) return as_text(w, SQL(w, "to_json(%S)", value));
+    Type roomier = *place->field->type;
+    /* With no room for a whole part, DuckDB would write 0.1 as .1. */
+    if (roomier.kind == TYPE_DECIMAL && roomier.precision == roomier.scale &&
+        ++roomier.precision <= DECIMAL_DIGITS)
+        value = SQL(w, "CAST(%S AS %T)", value, &roomier);
     if (place->field->type->kind != TYPE_BLOB) return as_text(w, value);
     Sql text = SPELL(w, decode, value);
     return proved(w, place, to, SQL(w, "%S IS NULL OR %S IS NOT NULL", value, text), text);

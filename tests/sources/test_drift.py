@@ -260,3 +260,11 @@ def test_text_stays_as_written_under_a_heading_that_is_spelt_anew(project, loads
             project.write(f"data/{name}.csv", files[name])
         project.run()
     assert project.rows("bronze.t", "unit_n", "item_code") == [(1, "A1"), (2, "1.10")]
+
+
+def test_a_fraction_that_becomes_text_keeps_its_zero(project):
+    source(project)
+    project.write("data/a.parquet", {"v": [Decimal("0.1")]})
+    project.write("data/b.parquet", {"v": ["a"]})
+    project.run()
+    assert project.rows("bronze.t", "v") == [("0.1",), ("a",)]
