@@ -112,11 +112,22 @@ static bool are_partitioned_alike(const Relation *x, const Relation *y) {
     return true;
 }
 
-static bool has_union(Step *step) {
+/* As far as the words show: there is a UNION, and no FROM clause has both. */
+static bool are_united(Step *step, const Feed *one, const Feed *other) {
     Tokens tokens = sql_lex(step->arena, step->action->engine, step->action->incremental.query);
-    for (size_t i = 0; i < tokens.len; i++)
-        if (token_is(tokens, i, "union")) return true;
-    return false;
+    const Token *last = NULL; /* the feed that was last named in this SELECT */
+    bool has_union = false;
+    for (size_t i = 0; i < tokens.len; i++) {
+        const Token *token = &tokens.items[i];
+        has_union |= token_is(tokens, i, "union");
+        if (last && (token->depth < last->depth ||
+                     (token->depth == last->depth && token_is(tokens, i, "union"))))
+            last = NULL;
+        if (!str_eq(token->text, one->alias) && !str_eq(token->text, other->alias)) continue;
+        TRY(!last || str_eq(last->text, token->text));
+        last = token;
+    }
+    return has_union;
 }
 
 static bool check_agreement(Step *step, const FeedState *first, const FeedState *other, Err *err) {
@@ -128,7 +139,8 @@ static bool check_agreement(Step *step, const FeedState *first, const FeedState 
                fail(err, ERR_INPUT,
                     "the tables given to changedPartitions() are not partitioned alike, by "
                     "columns of the same names and types");
-    if (first->upstream == other->upstream || has_union(step)) return true;
+    if (first->upstream == other->upstream || are_united(step, first->feed, other->feed))
+        return true;
     err_set(err, ERR_INPUT, "the new rows of two tables can only be put together by UNION");
     err_hint(err,
              "In a join, new rows of one would miss old rows of the other. Read one with ref().");

@@ -122,7 +122,7 @@ bool fingerprint_take(Step *step, Fingerprint *out, Err *err) {
     out->parts = json_keep(a, json_pack("{so so so so so}", "sql", hash_of(a, sql), "settings",
                                         settings_hash(step), "checks", checks_hash(step),
                                         "functions", hash_of(a, functions), "inputs", inputs));
-    if (step->action->incremental.post_ops.len || step->action->post_ops.len)
+    if (step->action->kind == ACTION_INCREMENTAL)
         json_object_set_new(out->parts, "rows_sql", hash_of(a, own_sql(step, false)));
     if (step->action->kind == ACTION_TABLE) json_object_set_new(out->parts, "table", json_true());
     return add_operations(step, inputs, err) && add_operations(step, out->query_inputs, err);

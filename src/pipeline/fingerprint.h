@@ -1,6 +1,6 @@
 /* fingerprint.h: what an action's result depends on, kept in parts so that a difference can be
- * explained: {sql, settings, checks, functions, inputs: {TABLE: VERSION}}. If there are
- * post-operations, `rows_sql` is `sql` without them. A plain table's has `table`. */
+ * explained: {sql, settings, checks, functions, inputs: {TABLE: VERSION}}. An incremental's
+ * has `rows_sql`, which is `sql` without post-operations, and a plain table's has `table`. */
 #pragma once
 
 #include "pipeline/step.h"

@@ -146,12 +146,15 @@ static bool replace_changed(Change *c, const Partitions *touched, Err *err) {
            change_delete(c, &c->table, NULL, condition, NULL, err);
 }
 
+/* A partition whose new rows are all quarantined keeps its last good ones. */
 static bool replace_partitions(Change *c, const NewRows *rows, Err *err) {
     Step *step = c->step;
     StrList columns = rows->kept.partition_by;
     if (!columns.len) return fail(err, ERR_INPUT, "insert_overwrite needs a table with partitions");
     Partitions written = {0};
     partitions_add(step->arena, &written, &rows->kept, rows->kept.files);
+    TRY(change_delete(c, &c->table, "DATAFORM_DEST",
+                      with_predicates(step, partitions_condition(step, &written)), NULL, err));
     if (rows->quarantined.files.len) {
         TableName name;
         Rows others;
@@ -160,9 +163,10 @@ static bool replace_partitions(Change *c, const NewRows *rows, Err *err) {
                       err));
         EACH (tuple, others.rows) partitions_add_tuple(step->arena, &written, *tuple);
     }
-    Sql condition = with_predicates(step, partitions_condition(step, &written));
-    return replace_quarantined(c, columns, condition, err) &&
-           change_delete(c, &c->table, "DATAFORM_DEST", condition, NULL, err);
+    if (step->action->incremental.predicates.len)
+        columns = schema_names(step->arena, rows->kept.schema);
+    return replace_quarantined(c, columns,
+                               with_predicates(step, partitions_condition(step, &written)), err);
 }
 
 static Sql has_match(Step *step, TableName incoming, Sql condition) {
@@ -279,6 +283,14 @@ static const char *rebuild_reason(const Step *step, const Feeds *feeds,
     return can_rebuild ? (feeds->reshaped ? feeds->reshaped : fingerprint->unversioned) : NULL;
 }
 
+/* Of a hand-written one. New checks may let more rows in, but an append would repeat the others. */
+static const char *update_reason(const Step *step, const Fingerprint *fingerprint) {
+    if (step->action->incremental.strategy == STRATEGY_APPEND)
+        return fingerprint_query_difference(step, fingerprint);
+    const char *difference = fingerprint_difference(step, fingerprint);
+    return difference ? difference : fingerprint->unversioned;
+}
+
 /* Mending a post-operation that failed is no reason to add the same rows again. */
 static bool accept_mended_post_ops(Step *step, const Fingerprint *now, Err *err) {
     json_t *before = step_recorded(step, "fingerprint"), *sql = json_object_get(now->parts, "sql");
@@ -310,7 +322,7 @@ bool incremental_build(Step *step, Err *err) {
 
     if (step_recorded(step, "pending") && !step->options.dry_run)
         TRY(accept_mended_post_ops(step, &fingerprint, err));
-    reason = feeds.all.len ? feeds.news : fingerprint_query_difference(step, &fingerprint);
+    reason = feeds.all.len ? feeds.news : update_reason(step, &fingerprint);
     if (!reason) return true;
     /* Post-operations that failed last time come before any more rows. */
     if (step_recorded(step, "pending"))

@@ -103,6 +103,17 @@ typedef struct {
     bool is_shared;
 } Claim;
 
+static bool says_the_same(Arena *a, Dialect dialect, Sql x, Sql y) {
+    Tokens one = sql_lex(a, dialect, x), other = sql_lex(a, dialect, y);
+    TRY(one.len == other.len);
+    for (size_t i = 0; i < one.len; i++) {
+        const Token *p = &one.items[i], *q = &other.items[i];
+        TRY(p->kind == q->kind &&
+            (p->kind == TOKEN_WORD ? str_eq_nocase : str_eq)(p->text, q->text));
+    }
+    return true;
+}
+
 bool reads_claim(Reads *r, Dialect dialect, const char *view, Sql statement, bool *is_done,
                  Err *err) {
     Arena *a = r->arena;
@@ -115,7 +126,7 @@ bool reads_claim(Reads *r, Dialect dialect, const char *view, Sql statement, boo
         map_put(a, &r->claims, name, arena_copy(a, &(Claim){owner, statement}, sizeof(Claim)));
         return true;
     }
-    *is_done = claim->is_shared = str_eq(claim->statement.text, statement.text);
+    *is_done = claim->is_shared = says_the_same(a, dialect, claim->statement, statement);
     if (*is_done) return true;
     err_set(err, ERR_INPUT, "%s is defined one way by %s, and another by %s", name,
             view ? owner : claim->owner, view ? claim->owner : owner);

@@ -202,7 +202,7 @@ def test_quarantined_rows_are_replaced_like_published_ones(project, merges):
     for ids, values, published, held in [
         ([1, 2, 4], [1, -2, -4], [(1, 1)], [(2, -2), (4, -4)]),
         ([2, 3], [-2, 3], [(1, 1), (3, 3)], [(2, -2), (4, -4)]),
-        ([1, 2], [-1, 2], [(1, 1)] * merges + [(2, 2), (3, 3)], [(1, -1), (4, -4)]),
+        ([1, 2], [-1, 2], [(1, 1), (2, 2), (3, 3)], [(1, -1), (4, -4)]),
     ]:
         events(project, "a", id=ids, n=values)
         project.run()
@@ -210,13 +210,25 @@ def test_quarantined_rows_are_replaced_like_published_ones(project, merges):
         assert project.rows("silver.t_quarantine", "id", "n") == held
 
 
-def test_mending_a_post_operation_does_not_append_again(project):
+def test_a_merge_takes_in_what_its_checks_now_let_pass(project):
+    for least, rows in ((1, [(2,)]), (0, [(1,), (2,)])):
+        check = {"expect": f"n > {least}", "onFail": "quarantine", "tolerate": "100%"}
+        incremental(project, "SELECT unnest([1, 2]) AS n", uniqueKey=["n"], tarn={"checks": [check]})
+        project.run()
+        assert project.rows("silver.t") == rows
+    assert project.rows("silver.t_quarantine") == []
+
+
+@pytest.mark.parametrize(
+    ("mended", "n"), [("post_operations { UPDATE ${self()} SET n = n + 1 }", 2), ("", 1)]
+)
+def test_mending_a_post_operation_does_not_append_again(project, mended, n):
     incremental(project, "SELECT 1 AS n post_operations { UPDATE ${self()} SET m = n + 1 }")
     project.run(status=1)
-    incremental(project, "SELECT 1 AS n post_operations { UPDATE ${self()} SET n = n + 1 }")
+    incremental(project, f"SELECT 1 AS n {mended}")
     assert project.run() == {"silver.t": "built"}
     assert project.run() == {"silver.t": "unchanged"}
-    assert project.rows("silver.t") == [(2,)]
+    assert project.rows("silver.t") == [(n,)]
 
 
 def test_only_what_its_query_reads_makes_it_append_again(project):
@@ -243,6 +255,10 @@ def test_only_what_its_query_reads_makes_it_append_again(project):
     [
         ('FROM ${changedPartitions("a")} UNION ALL FROM ${changedPartitions("b")}', "not partitioned alike"),
         ('FROM ${newRows("a")} JOIN ${newRows("b")} USING (day, n)', "only be put together by UNION"),
+        (
+            'FROM ${newRows("a")} SEMI JOIN ${newRows("b")} USING (n) UNION FROM ${ref("a")}',
+            "only be put together",
+        ),
     ],
 )
 def test_feeds_that_would_miss_each_other_are_refused(project, sql, refusal):
@@ -250,6 +266,16 @@ def test_feeds_that_would_miss_each_other_are_refused(project, sql, refusal):
         project.model(name, f"SELECT {kind} '2024-01-01' AS day, 1 AS n", tarn={"partitionBy": ["day"]})
     incremental(project, sql)
     assert refusal in project.tarn("run", status=1).stderr
+
+
+def test_the_new_rows_of_two_tables_can_be_united(project):
+    for name in "ab":
+        project.model(name, f"SELECT '{name}' AS n")
+    incremental(
+        project, 'WITH x AS (FROM ${newRows("a")}), y AS (FROM ${newRows("b")}) FROM x UNION ALL FROM y'
+    )
+    project.run()
+    assert project.rows("silver.t") == [("a",), ("b",)]
 
 
 def test_gathered_rows_are_not_given_up_for_a_view(project):

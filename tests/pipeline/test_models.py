@@ -227,7 +227,8 @@ def test_an_export_follows_its_target_from_the_environment(project):
 )
 def test_a_view_and_its_readers_cannot_give_one_name_two_meanings(project, define, use):
     for name, value in (("one", 1), ("also_one", 1), ("two", 2)):
-        project.model(name, f"pre_operations {{ {define % value} }} SELECT {use} AS {name}", type="view")
+        spelt = (define.lower() if name == "also_one" else define) % value
+        project.model(name, f"pre_operations {{ {spelt} }} SELECT {use} AS {name}", type="view")
     project.model("agree", 'FROM ${ref("one")}, ${ref("also_one")}')
     project.model("differ", 'FROM ${ref("one")}, ${ref("two")}')
     project.model("own", f'pre_operations {{ {define % 3} }} SELECT {use} AS k FROM ${{ref("one")}}')
