@@ -194,14 +194,7 @@ def test_a_busy_table_compacts_itself_and_trims_its_log(project, lagging):
     for version in range(1, 41):
         original.with_name(f"{version}.parquet").write_bytes(original.read_bytes())
         lakes.commit(project, version, {"add": add | {"path": f"{version}.parquet"}})
-    for version in range(41, 1199):
-        lakes.commit(project, version, {"commitInfo": {"operation": "NOTHING"}})
-        if version == 150:
-            project.delta("bronze.events").create_checkpoint()
-    # To save running tarn 1,199 times, the last of these commits takes them all for its own.
-    [state] = lakes.log_folder(project).glob("_tarn/state-*")
-    state.with_name("state-7.json").write_text(json.dumps(json.loads(state.read_text()) | {"version": 1199}))
-    lakes.commit(project, 1199, {"txn": {"appId": "tarn", "version": 7}})
+    lakes.fill_log(project, 41)
     deliver(project, "b", [1])
     project.run("--actions", "events")
     assert versions(project) == list(range(0 if lagging else 150, 1202))

@@ -1,7 +1,6 @@
 """What follows a stream: models, blocked batches, expiry, watched files and the example."""
 
 import collections
-import json
 import re
 import subprocess
 import sys
@@ -191,14 +190,7 @@ def test_correcting_a_watched_file_after_an_expiry_says_how_to_go_on(project):
 def test_a_stream_trims_its_log(project):
     source(project)
     feed(project, "a\n")
-    for version in range(1, 1199):
-        lakes.commit(project, version, {"commitInfo": {"operation": "NOTHING"}})
-        if version == 150:
-            project.delta("bronze.events").create_checkpoint()
-    # To save 1,199 batches, the last of these commits takes them all for tarn's own.
-    [state] = lakes.log_folder(project).glob("_tarn/state-*")
-    state.with_name("state-7.json").write_text(json.dumps(json.loads(state.read_text()) | {"version": 1199}))
-    lakes.commit(project, 1199, {"txn": {"appId": "tarn", "version": 7}})
+    lakes.fill_log(project, 1)
     feed(project, "b\n")
     assert lakes.versions(project) == list(range(150, 1201))
     assert project.rows("bronze.events", "line") == [("a",), ("b",)]

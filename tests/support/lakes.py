@@ -85,3 +85,15 @@ def paused(project, *args, at, **options):
     _, status = os.waitpid(process.pid, os.WUNTRACED)
     assert os.WIFSTOPPED(status), process.stderr.read()
     return process
+
+
+def fill_log(project, first):
+    """Commits versions `first` to 1,199, with a checkpoint at 150. To save running tarn that many times, the last
+    of them takes them all for tarn's own."""
+    for version in range(first, 1199):
+        commit(project, version, {"commitInfo": {"operation": "NOTHING"}})
+        if version == 150:
+            project.delta("bronze.events").create_checkpoint()
+    [state] = log_folder(project).glob("_tarn/state-*")
+    state.with_name("state-7.json").write_text(json.dumps(json.loads(state.read_text()) | {"version": 1199}))
+    commit(project, 1199, {"txn": {"appId": "tarn", "version": 7}})
