@@ -34,8 +34,9 @@ Change *change_new(Step *step, const char *operation, bool replace) {
         c->table.relation =
             (Relation){store, c->table.relation.root, .partition_by = step->action->partition_by};
         c->quarantine.relation = (Relation){store, c->quarantine.relation.root};
-        static const char *const about_old_rows[] = {"sampled", "fingerprint", "feeds",
-                                                     "dropped", "pending",     "accumulated"};
+        static const char *const about_old_rows[] = {
+            "sampled", "fingerprint", "feeds",           "dropped",
+            "pending", "accumulated", "mixes_partitions"};
         for (size_t i = 0; i < COUNT(about_old_rows); i++)
             json_object_del(c->record, about_old_rows[i]);
     }

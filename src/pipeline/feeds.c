@@ -167,7 +167,7 @@ bool feeds_survey(Step *step, Feeds *out, Err *err) {
     return true;
 }
 
-static DataFiles files_in(Arena *a, const FeedState *state, const Partitions *p) {
+DataFiles feed_files_in(Arena *a, const FeedState *state, const Partitions *p) {
     DataFiles files = {0};
     EACH (file, state->upstream->entry.table->relation.files)
         if (map_get(&p->seen, tuple_key(a, file->partition, p->columns.len)))
@@ -175,7 +175,7 @@ static DataFiles files_in(Arena *a, const FeedState *state, const Partitions *p)
     return files;
 }
 
-static bool bind_files(Step *step, const FeedState *state, DataFiles files, Err *err) {
+bool feed_bind_files(Step *step, const FeedState *state, DataFiles files, Err *err) {
     return read_bind_files(&step->reads, step->session, state->upstream,
                            (TableName){NULL, state->feed->alias}, files, err);
 }
@@ -188,100 +188,10 @@ bool feeds_bind(const Feeds *feeds, Change *c, Err *err) {
         const Snapshot *upstream = state->upstream->entry.table;
         DataFiles files = c->replaces                          ? upstream->relation.files
                           : state->feed->kind == FEED_NEW_ROWS ? state->added
-                                                               : files_in(a, state, &touched);
-        TRY(bind_files(c->step, state, files, err));
+                                                               : feed_files_in(a, state, &touched);
+        TRY(feed_bind_files(c->step, state, files, err));
         json_object_set_new(positions, name_text(a, state->feed->table), position_of(a, upstream));
     }
     json_object_set(c->record, "feeds", positions);
     return true;
-}
-
-static bool count_outside(Step *step, Sql from, const Partitions *p, int64_t *out, Err *err) {
-    return step_count(step,
-                      step_sql(step, "SELECT count(*) FROM %S WHERE (%S) IS NOT TRUE", from,
-                               partitions_condition(step, p)),
-                      out, err);
-}
-
-/* Those of `given` under whose values `made` has no row. */
-static bool find_barren(Step *step, const Feeds *feeds, const Partitions *given, TableName made,
-                        Partitions *out, Err *err) {
-    Arena *a = step->arena;
-    StrList columns = schema_names(a, given->columns);
-    SqlList same = {0};
-    EACH (column, columns)
-        PUSH(a, &same, step_sql(step, "given.%I IS NOT DISTINCT FROM made.%I", *column, *column));
-    *out = (Partitions){given->columns};
-    EACH (state, feeds->all) {
-        Relation upstream = state->upstream->entry.table->relation;
-        upstream.files = files_in(a, state, given);
-        TableName name;
-        Rows found;
-        TRY(step_bind(step, &upstream, true, &name, err));
-        TRY(step_rows(step,
-                      step_sql(step,
-                               "SELECT %I FROM (SELECT DISTINCT %I, %C FROM %N) AS given "
-                               "ANTI JOIN (SELECT DISTINCT %C FROM %N) AS made ON %S",
-                               FILE_INDEX_COLUMN, FILE_INDEX_COLUMN, columns, name, columns, made,
-                               sql_join(a, same, " AND ")),
-                      &found, err));
-        for (size_t i = 0; i < found.rows.len; i++)
-            partitions_add_tuple(a, out, upstream.files.items[rows_int(&found, i, 0)].partition);
-    }
-    return true;
-}
-
-/* The rows that `select` puts outside `judged` when it is fed only `fed`. */
-static bool count_escapes(Step *step, const Feeds *feeds, const Partitions *fed, Sql select,
-                          const Partitions *judged, int64_t *out, Err *err) {
-    EACH (state, feeds->all) TRY(bind_files(step, state, files_in(step->arena, state, fed), err));
-    return count_outside(step, step_sql(step, "(%S\n) AS model", select), judged, out, err);
-}
-
-/* A partition that gave no rows under its own values was either filtered out or folded into
- * another, as by trim() or date_trunc(). Feeding the query those alone tells which. */
-static bool count_folded(const Feeds *feeds, Change *c, const Partitions *given, Sql select,
-                         TableName made, int64_t *out, Err *err) {
-    Step *step = c->step;
-    Partitions barren;
-    int64_t regardless = 0;
-    TRY(find_barren(step, feeds, given, made, &barren, err));
-    if (!barren.tuples.len) return true;
-    TRY(count_escapes(step, feeds, &barren, select, &barren, out, err));
-    /* A pre-operation may have copied the feed, and its rows come whatever is bound. */
-    TRY(!*out || count_escapes(step, feeds, &(Partitions){given->columns}, select, &barren,
-                               &regardless, err));
-    *out = MAX(*out - regardless, 0);
-    return feeds_bind(feeds, c, err);
-}
-
-bool feeds_check_partitions(const Feeds *feeds, Change *c, Sql select, const Relation *added,
-                            Err *err) {
-    Step *step = c->step;
-    Arena *a = step->arena;
-    Partitions given = feeds_partitions(a, feeds);
-    if (!given.columns.len) return true;
-    if (c->replaces)
-        EACH (state, feeds->all) {
-            const Relation *upstream = &state->upstream->entry.table->relation;
-            partitions_add(a, &given, upstream, upstream->files);
-        }
-    EACH (column, given.columns)
-        if (schema_find(added->schema, column->name) < 0)
-            return fail(err, ERR_INPUT, "changedPartitions() needs the model to keep column \"%s\"",
-                        column->name);
-    TableName made;
-    int64_t strays;
-    TRY(step_bind(step, added, false, &made, err));
-    TRY(count_outside(step, step_sql(step, "%N", made), &given, &strays, err));
-    TRY(strays || given.tuples.len < 2 ||
-        count_folded(feeds, c, &given, select, made, &strays, err));
-    if (!strays) return true;
-    err_set(err, ERR_INPUT, "the query puts %s outside the partitions that they came from",
-            str_plural(a, strays, "row"));
-    err_hint(err,
-             "changedPartitions() needs %s left as upstream has it, also by trimStrings. Mend the "
-             "values upstream, or make this a table that reads with ref().",
-             strs_join(a, schema_names(a, given.columns), ", "));
-    return false;
 }

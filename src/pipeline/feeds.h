@@ -20,10 +20,8 @@ typedef struct {
 MUST_USE bool feeds_survey(Step *step, Feeds *out, Err *err);
 /* Binds each feed to what is new, or to its whole table, and records that as consumed. */
 MUST_USE bool feeds_bind(const Feeds *feeds, Change *c, Err *err);
-/* Under changedPartitions(), refuses a `select` that moves rows from one partition to another,
- * since replacing that one later would lose them. `added` is what it has just given. */
-MUST_USE bool feeds_check_partitions(const Feeds *feeds, Change *c, Sql select,
-                                     const Relation *added, Err *err);
+/* Binds one of them to these files of its table, and records nothing. */
+MUST_USE bool feed_bind_files(Step *step, const FeedState *state, DataFiles files, Err *err);
 
 /* Rows that have one of some tuples of values, which are in Delta's text form. */
 typedef struct {
@@ -38,3 +36,5 @@ void partitions_add_tuple(Arena *a, Partitions *p, const char **tuple);
 Sql partitions_condition(const Step *step, const Partitions *p);
 /* Those that changedPartitions() gives; it has no columns if the model does not use that. */
 Partitions feeds_partitions(Arena *a, const Feeds *feeds);
+/* The files of the feed's table that lie in `p`. */
+DataFiles feed_files_in(Arena *a, const FeedState *state, const Partitions *p);

@@ -2,7 +2,7 @@
 #include "pipeline/builders.h"
 
 #include "ingest/drift.h"
-#include "pipeline/feeds.h"
+#include "pipeline/feeds_apart.h"
 
 static bool refuse_columns(const char *what, Arena *a, StrList names, Err *err) {
     err_set(err, ERR_INPUT, "the query %s: %s", what, strs_join(a, names, ", "));
@@ -227,7 +227,7 @@ static bool update(Change *c, const Feeds *feeds, Shape *rows, Schema columns, E
     NewRows added;
     TRY(settle_columns(c, columns, err) && follow_partitioning(c, err));
     TRY(conform_rows(c, rows, err) && write_aside(c, rows, &added, err));
-    TRY(feeds_check_partitions(feeds, c, rows->select, &added.kept, err));
+    TRY(feeds_refuse_strays(feeds, c, rows, &added.kept, err));
     if (touched.columns.len)
         TRY(replace_changed(c, &touched, err));
     else if (strategy == STRATEGY_INSERT_OVERWRITE)
@@ -243,7 +243,12 @@ static bool rebuild(Step *step, const Feeds *feeds, const Fingerprint *fingerpri
     Change *c = change_new(step, "OVERWRITE", true);
     Shape rows;
     TRY(feeds_bind(feeds, c, err) && model_stage_whole(c, &rows, err));
-    TRY(feeds_check_partitions(feeds, c, rows.select, &c->table.relation, err));
+    bool is_apart;
+    TRY(feeds_look_apart(feeds, c, &rows, &is_apart, err));
+    if (is_apart)
+        TRY(feeds_refuse_strays(feeds, c, &rows, &c->table.relation, err));
+    else
+        json_object_set_new(c->record, "mixes_partitions", json_true());
     if (step->action->incremental.strategy == STRATEGY_MERGE) {
         TableName all;
         TRY(step_bind(step, &c->table.relation, false, &all, err) &&
@@ -279,6 +284,8 @@ static const char *rebuild_reason(const Step *step, const Feeds *feeds,
     if (difference) return difference;
     if (step->table->state.foreign_change) return "another tool changed its rows";
     if (feeds->rebuild) return feeds->rebuild;
+    if (feeds->news && step_recorded(step, "mixes_partitions"))
+        return "its input changed, and its query may mix the rows of several partitions";
     /* For these two, going on is better than stopping. */
     return can_rebuild ? (feeds->reshaped ? feeds->reshaped : fingerprint->unversioned) : NULL;
 }

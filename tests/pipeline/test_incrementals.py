@@ -1,6 +1,7 @@
 """Incrementals by hand, by newRows() and by changedPartitions()."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -156,27 +157,42 @@ def test_changed_partitions_replaces_only_the_days_touched(project):
     assert untouched and untouched < files(project, "silver.t")
 
 
-@pytest.mark.parametrize("day", ["day + 1", "day // 2 * 2"])
-@pytest.mark.parametrize("is_first", [True, False])
-def test_rows_that_leave_their_partition_are_refused(project, day, is_first):
-    incremental(project, f'SELECT if(n, {day}, day) AS day, n FROM ${{changedPartitions("events")}}')
-    events(project, "a", day=[2], n=[False])
-    if not is_first:
-        project.run()
-    events(project, "b", day=[2, 3], n=[False, True])
+@pytest.mark.parametrize(
+    ("sql", "is_apart"),
+    [
+        ("SELECT day, n FROM FEED WHERE n > 0 AND day < 4", True),
+        ("SELECT day, sum(n)::INT AS n FROM FEED LEFT JOIN range(2) ON range = n GROUP BY ALL", True),
+        ("SELECT day, rank() OVER (PARTITION BY day ORDER BY n) AS n FROM FEED", True),
+        ("SELECT day, n FROM FEED UNION ALL SELECT day, -n FROM FEED", True),
+        ("SELECT day, rank() OVER (ORDER BY n) AS n FROM FEED", False),
+        ("SELECT day, n FROM FEED WHERE n = (SELECT max(n) FROM FEED)", False),
+        ("SELECT day + 1 AS day, n FROM FEED", False),
+        ("SELECT day // 2 * 2 AS day, sum(n)::INT AS n FROM FEED GROUP BY ALL", False),
+        ("SELECT if(n < 0, day - 1, day) AS day, n FROM FEED", False),
+        (
+            "pre_operations { CREATE TEMP TABLE copied AS FROM FEED } SELECT day // 2 * 2 AS day, n FROM copied",
+            False,
+        ),
+    ],
+)
+def test_a_query_that_may_mix_partitions_is_rebuilt_whole(project, sql, is_apart):
+    incremental(project, sql.replace("FEED", '${changedPartitions("events")}'))
+    project.model("whole", sql.replace("FEED", '${ref("events")}'))
+    events(project, "a", day=[1, 2, 3, 3, 4, None], n=[0, 5, -1, 9, 2, 3])
+    project.run()
+    events(project, "b", day=[2], n=[4])
+    assert ("may mix" not in reason(project)) == is_apart
+    assert project.query("FROM silver.t ORDER BY ALL") == project.query("FROM silver.whole ORDER BY ALL")
+
+
+@pytest.mark.parametrize("hours", [[9], [0, 9]])
+def test_rows_that_leave_a_partition_unforeseen_are_refused(project, hours):
+    """While there are only midnights, nothing shows that the cast changes a value."""
+    incremental(project, "SELECT day::DATE AS day, n FROM ${changedPartitions('events')}")
+    events(project, "a", day=[datetime(2024, 1, 1)], n=[1])
+    project.run()
+    events(project, "b", day=[datetime(2024, 1, 1, hour) for hour in hours], n=hours)
     assert "1 row outside the partitions" in project.tarn("run", status=1).stderr
-
-
-@pytest.mark.parametrize("copies", [True, False])
-def test_a_partition_may_be_filtered_out_whole(project, copies):
-    feed = '${changedPartitions("events")}'
-    start = f"pre_operations {{ CREATE TEMP TABLE copied AS FROM {feed} }}" if copies else ""
-    incremental(project, f"{start} SELECT day, n FROM {'copied' if copies else feed} WHERE n > 0")
-    events(project, "a", day=[1, 2, None], n=[1, 0, 3])
-    project.run()
-    events(project, "b", day=[1, 2], n=[4, 0])
-    project.run()
-    assert project.query("FROM silver.t ORDER BY n") == [(1, 1), (None, 3), (1, 4)]
 
 
 def test_new_partitioning_applies_before_partitions_are_overwritten(project):
