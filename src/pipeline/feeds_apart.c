@@ -21,43 +21,81 @@ static bool require_columns(const Partitions *given, Schema schema, Err *err) {
     return true;
 }
 
-/* A file for each partition. With only one, no filter would be needed to choose it, so `tuple` also
- * gets a neighbour for each of its columns. */
+enum { MOST_SAMPLES = 8, LEAST_PROOFS = 2 };
+
+/* The partitions are sampled from the newest back, since queries tend to filter out old ones. */
+static size_t stride_of(const Partitions *given) { return given->tuples.len / MOST_SAMPLES + 1; }
+
+static void add_neighbour(Arena *a, Partitions *p, const char **tuple, size_t column,
+                          const char *value) {
+    const char **neighbour =
+        (const char **)arena_copy(a, (void *)tuple, p->columns.len * sizeof *tuple);
+    neighbour[column] = value;
+    partitions_add_tuple(a, p, neighbour);
+}
+
+/* A file for each partition, and for some that differ from `tuple` in just one column. */
 static DataFiles make_up_files(Arena *a, const Partitions *given, const char **tuple) {
-    DataFiles files = {0};
-    size_t width = given->columns.len;
-    EACH (each, given->tuples) PUSH(a, &files, (DataFile){"", .rows = 1, .partition = *each});
-    for (size_t i = 0; i < width; i++) {
-        const char **neighbour = (const char **)arena_copy(a, (void *)tuple, width * sizeof *tuple);
-        neighbour[i] = NULL;
-        PUSH(a, &files, (DataFile){"", .rows = 1, .partition = neighbour});
+    Partitions all = {given->columns};
+    EACH (each, given->tuples) partitions_add_tuple(a, &all, *each);
+    for (size_t i = 0; i < given->columns.len; i++) {
+        add_neighbour(a, &all, tuple, i, NULL);
+        for (size_t back = 0; back < given->tuples.len; back += stride_of(given))
+            add_neighbour(a, &all, tuple, i, given->tuples.items[given->tuples.len - 1 - back][i]);
     }
+    DataFiles files = {0};
+    EACH (each, all.tuples) PUSH(a, &files, (DataFile){"", .rows = 1, .partition = *each});
     return files;
 }
 
-typedef enum { NEEDS_NOTHING, NEEDS_ITS_OWN, NEEDS_OTHERS } Needs;
-
-/* What the query would read if it were asked only for the rows of one partition. DuckDB pushes that
- * filter down to a scan only where doing so cannot change the result. */
-static bool find_needs(Step *step, const Feeds *feeds, const Partitions *given, const char **tuple,
-                       Sql select, Needs *out, Err *err) {
-    Arena *a = step->arena;
-    Partitions one = {given->columns};
-    partitions_add_tuple(a, &one, tuple);
-    Sql asked = step_sql(step, "FROM (%S\n) WHERE %S", select, partitions_condition(step, &one));
+/* Those of `files` that `select` would read, if each feed were made of them. */
+static bool find_needed(const Feeds *feeds, Change *c, DataFiles files, Sql select, DataFiles *out,
+                        Err *err) {
+    Arena *a = c->step->arena;
     LIST(PruneTarget) targets = {0};
     EACH (state, feeds->all) {
         Relation *made_up = arena_copy(a, &state->upstream->entry.table->relation, sizeof *made_up);
-        made_up->files = make_up_files(a, given, tuple);
+        made_up->files = files;
         PUSH(a, &targets, (PruneTarget){{NULL, state->feed->alias}, made_up});
     }
     Conn *conn;
-    TRY(duckdb_session_prepare(step->session, asked, &conn, err));
-    bool is_planned = prune_relations(conn, a, asked, targets.items, targets.len);
-    *out = is_planned ? NEEDS_NOTHING : NEEDS_OTHERS;
+    TRY(duckdb_session_prepare(c->step->session, select, &conn, err));
+    bool is_unbound = prune_relations(conn, a, select, targets.items, targets.len);
+    *out = (DataFiles){0};
     EACH (target, targets)
-        EACH (file, target->files)
-            *out = MAX(*out, file->partition == tuple ? NEEDS_ITS_OWN : NEEDS_OTHERS);
+        EACH (file, target->files) PUSH(a, out, *file);
+    return !is_unbound || feeds_bind(feeds, c, err);
+}
+
+static bool has_neighbour(DataFiles files, const char **tuple, size_t width, size_t column) {
+    EACH (file, files) {
+        bool is_one = true;
+        for (size_t i = 0; i < width; i++)
+            is_one &= str_eq(file->partition[i], tuple[i]) == (i != column);
+        if (is_one) return true;
+    }
+    return false;
+}
+
+typedef enum { SHOWS_NOTHING, SHOWS_APART, SHOWS_MIXED } Finding;
+
+/* Asks the query for the rows of one partition. DuckDB pushes that filter down to a scan only where
+ * doing so cannot change the result. It shows nothing if the query's own filters leave no neighbour
+ * for it to rule out. */
+static bool try_partition(const Feeds *feeds, Change *c, const Partitions *given,
+                          const char **tuple, Sql select, Finding *out, Err *err) {
+    Step *step = c->step;
+    Partitions one = {given->columns};
+    partitions_add_tuple(step->arena, &one, tuple);
+    Sql asked = step_sql(step, "FROM (%S\n) WHERE %S", select, partitions_condition(step, &one));
+    DataFiles files = make_up_files(step->arena, given, tuple), for_one, for_all;
+    TRY(find_needed(feeds, c, files, asked, &for_one, err) &&
+        find_needed(feeds, c, files, select, &for_all, err));
+    *out = for_one.len ? SHOWS_APART : SHOWS_NOTHING;
+    for (size_t i = 0; i < one.columns.len; i++)
+        if (!has_neighbour(for_all, tuple, one.columns.len, i)) *out = SHOWS_NOTHING;
+    EACH (file, for_one)
+        if (file->partition != tuple) *out = SHOWS_MIXED;
     return true;
 }
 
@@ -66,22 +104,21 @@ static bool has_null(const char **tuple, size_t width) {
     return width > 0;
 }
 
+/* One partition is no proof, since a subquery may read just that one. */
 bool feeds_look_apart(const Feeds *feeds, Change *c, const Shape *rows, bool *out, Err *err) {
-    enum { MOST_TRIES = 8 }; /* since the query may filter some partitions out */
-    Step *step = c->step;
     Partitions given = partitions_given(feeds, c);
     TRY(require_columns(&given, rows->schema, err));
-    *out = !given.columns.len || step->action->engine != DIALECT_DUCKDB;
-    if (*out) return true;
-    Needs needs = NEEDS_NOTHING;
-    size_t count = given.tuples.len, stride = count / MOST_TRIES + 1;
-    for (size_t back = 0; back < count && needs == NEEDS_NOTHING; back += stride) {
+    *out = !given.columns.len || c->step->action->engine != DIALECT_DUCKDB;
+    Finding found = SHOWS_NOTHING;
+    size_t count = given.tuples.len, proofs = 0;
+    for (size_t back = 0; back < count && !*out && found != SHOWS_MIXED;
+         back += found == SHOWS_APART ? 1 : stride_of(&given)) {
         const char **tuple = given.tuples.items[count - 1 - back];
         if (has_null(tuple, given.columns.len)) continue;
-        TRY(find_needs(step, feeds, &given, tuple, rows->select, &needs, err));
-        TRY(feeds_bind(feeds, c, err));
+        TRY(try_partition(feeds, c, &given, tuple, rows->select, &found, err));
+        proofs += found == SHOWS_APART;
+        *out = proofs == LEAST_PROOFS;
     }
-    *out = needs == NEEDS_ITS_OWN;
     return true;
 }
 

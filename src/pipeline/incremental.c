@@ -284,10 +284,10 @@ static const char *rebuild_reason(const Step *step, const Feeds *feeds,
     if (difference) return difference;
     if (step->table->state.foreign_change) return "another tool changed its rows";
     if (feeds->rebuild) return feeds->rebuild;
+    if (!can_rebuild) return NULL; /* for the rest, going on is better than stopping */
     if (feeds->news && step_recorded(step, "mixes_partitions"))
-        return "its input changed, and its query may mix the rows of several partitions";
-    /* For these two, going on is better than stopping. */
-    return can_rebuild ? (feeds->reshaped ? feeds->reshaped : fingerprint->unversioned) : NULL;
+        return "its input changed, and nothing has shown that its query keeps partitions apart";
+    return feeds->reshaped ? feeds->reshaped : fingerprint->unversioned;
 }
 
 /* Of a hand-written one. New checks may let more rows in, but an append would repeat the others. */

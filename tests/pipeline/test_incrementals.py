@@ -181,15 +181,33 @@ def test_a_query_that_may_mix_partitions_is_rebuilt_whole(project, sql, is_apart
     events(project, "a", day=[1, 2, 3, 3, 4, None], n=[0, 5, -1, 9, 2, 3])
     project.run()
     events(project, "b", day=[2], n=[4])
-    assert ("may mix" not in reason(project)) == is_apart
+    assert ("keeps partitions apart" not in reason(project)) == is_apart
     assert project.query("FROM silver.t ORDER BY ALL") == project.query("FROM silver.whole ORDER BY ALL")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT day, area, count(*) OVER (ORDER BY day) AS n FROM FEED WHERE day >= 1",
+        "SELECT day, area, count(*) OVER (PARTITION BY day) AS n FROM FEED WHERE area IN ('a', 'b')",
+        "SELECT day, area, (SELECT count(*) FROM FEED WHERE day = 1 AND area = 'a') AS n FROM FEED",
+    ],
+)
+def test_a_querys_own_filter_does_not_pass_for_keeping_partitions_apart(project, sql):
+    incremental(project, sql.replace("FEED", '${changedPartitions("events")}'))
+    project.model("whole", sql.replace("FEED", '${ref("events")}'))
+    project.write("sources/events.yaml", {"from": "data", "partitionBy": ["day", "area"]})
+    for day, area in ((1, "a"), (2, "a"), (2, "b"), (1, "b")):
+        project.write(f"data/{day}{area}.parquet", {"day": [day], "area": [area], "n": [1]})
+        project.run()
+        assert project.rows("silver.t") == project.rows("silver.whole")
 
 
 @pytest.mark.parametrize("hours", [[9], [0, 9]])
 def test_rows_that_leave_a_partition_unforeseen_are_refused(project, hours):
     """While there are only midnights, nothing shows that the cast changes a value."""
     incremental(project, "SELECT day::DATE AS day, n FROM ${changedPartitions('events')}")
-    events(project, "a", day=[datetime(2024, 1, 1)], n=[1])
+    events(project, "a", day=[datetime(2024, 1, 1), datetime(2024, 1, 2)], n=[1, 1])
     project.run()
     events(project, "b", day=[datetime(2024, 1, 1, hour) for hour in hours], n=hours)
     assert "1 row outside the partitions" in project.tarn("run", status=1).stderr
