@@ -80,10 +80,11 @@ static bool answer(Arena *a, Conn *conn, Sql select, Questions open, Err *err) {
 bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
                     Node *kinds, Err *err) {
     Questions questions = {0};
-    EACH (field, rows->schema)
-        if (!stated_type(options, field->name))
-            list_questions(a, field_of(a, kinds, elsewhere_name(a, options, field->name)),
-                           &(Place){field}, &questions);
+    EACH (field, rows->schema) {
+        const char *name = elsewhere_name(a, options, field->name);
+        if (!stated_type(options, field->name) && !strs_has_nocase(options->computed_from, name))
+            list_questions(a, field_of(a, kinds, name), &(Place){field}, &questions);
+    }
     Arena *scratch = arena_new();
     bool ok = answer(scratch, conn, rows->select, questions, err);
     arena_free(scratch);

@@ -187,6 +187,17 @@ static Naming naming_for(Step *step, const ReadOptions *read, const Ledger *befo
     return naming;
 }
 
+/* The names that `select` casts, or gives to a function. */
+static StrList computed_from(Arena *a, const Action *source) {
+    StrList names = {0};
+    if (!source->query.text) return names;
+    Tokens tokens = sql_lex(a, source->engine, source->query);
+    for (size_t i = 0; i < tokens.len; i++)
+        if (token_is_name(tokens, i) && (tokens.items[i].depth || token_is(tokens, i + 1, ":")))
+            PUSH(a, &names, tokens.items[i].text);
+    return names;
+}
+
 bool source_read(Step *step, Deliveries deliveries, const Ledger *before, SourceRows *out,
                  Err *err) {
     Arena *a = step->arena;
@@ -200,6 +211,7 @@ bool source_read(Step *step, Deliveries deliveries, const Ledger *before, Source
     ReadOptions read = step->action->source->read;
     read.fixed_types = step->action->source->is_stream;
     read.loads_follow = true;
+    read.computed_from = computed_from(a, step->action);
     read.loose_names = step->action->source->normalize_names;
     read.quarantine_bad_rows |= read.fixed_types;
     TRY(db_connect(lake_db(step->lake), a, &conn, err));

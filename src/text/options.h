@@ -26,6 +26,7 @@ typedef struct {
     bool fixed_types;
     /* Nor are these. For sources: more loads will follow, and names will be normalised. */
     bool loads_follow, loose_names;
+    StrList computed_from; /* by `select`, which then sees each file's own type */
     /* The kinds of value that the same columns have outside these files; may be NULL. */
     const struct Node *elsewhere;
 } ReadOptions;

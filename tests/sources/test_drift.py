@@ -268,3 +268,12 @@ def test_a_fraction_that_becomes_text_keeps_its_zero(project):
     project.write("data/b.parquet", {"v": ["a"]})
     project.run()
     assert project.rows("bronze.t", "v") == [("0.1",), ("a",)]
+
+
+def test_select_can_bring_files_of_two_kinds_to_one_type(project):
+    source(project, select="SELECT TRY_CAST(day AS DATE) AS day, n::INT AS n FROM input")
+    project.write("data/a.csv", "day,n\n31/01/2024,NA\n31/01/2024,1\n")
+    project.write("data/b.parquet", {"day": ["2024-01-01"], "n": ["2"]})
+    project.run()
+    rows = [("2024-01-31", 1), ("2024-01-01", 2), ("2024-01-31", None)]
+    assert project.query("SELECT day, n FROM bronze.t ORDER BY n") == rows
