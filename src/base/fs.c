@@ -36,6 +36,7 @@ static FileInfo info_from(const uv_stat_t *s) {
                       .is_regular = S_ISREG(s->st_mode),
                       .size = (int64_t)s->st_size,
                       .modified_ns = s->st_mtim.tv_sec * 1000000000 + s->st_mtim.tv_nsec,
+                      .born_ns = s->st_birthtim.tv_sec * 1000000000 + s->st_birthtim.tv_nsec,
                       .changed_ns = s->st_ctim.tv_sec * 1000000000 + s->st_ctim.tv_nsec,
                       .device = s->st_dev,
                       .inode = s->st_ino};

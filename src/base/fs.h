@@ -18,7 +18,7 @@ bool path_is_url(const char *path);
 typedef struct {
     const char *name; /* set by fs_list */
     bool is_folder, is_link, is_regular;
-    int64_t size, modified_ns, changed_ns;
+    int64_t size, modified_ns, changed_ns, born_ns;
     uint64_t device, inode;
 } FileInfo;
 typedef LIST(FileInfo) FileInfos;

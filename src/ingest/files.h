@@ -22,6 +22,7 @@ typedef struct {
     const char *hash;      /* of the content; set by raw_identify */
     const char *unpacked;  /* the hash of its decompressed content, where a source needed that */
     int64_t modified_ns;   /* 0 unless it is on a disk */
+    const char *birth;     /* on a disk: what `mv` keeps, and no copy has */
     bool is_table;         /* a folder with a Delta log, which counts as one file */
     const Relation *table; /* its rows, once identified or fetched */
 } RawFile;

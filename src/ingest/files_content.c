@@ -15,6 +15,8 @@ void stamp_from_disk(Arena *a, RawFile *file, const FileInfo *info, int64_t seen
     int64_t tick = info->changed_ns % 10000000 ? 20000 : 2 * MICROS_PER_SECOND + 20000;
     file->size = info->size;
     file->modified_ns = info->modified_ns;
+    file->birth =
+        info->born_ns ? str_fmt(a, "%" PRIx64 ":%" PRIx64, info->inode, info->born_ns) : NULL;
     file->settled = info->changed_ns / 1000 + tick < seen_at;
     file->stamp = str_fmt(a, "%" PRId64 ":%" PRIx64 ":%" PRIx64 ":%" PRIx64, info->size,
                           info->modified_ns, info->changed_ns, info->inode);

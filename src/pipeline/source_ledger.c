@@ -19,7 +19,7 @@ Ledger ledger_read(const Step *step) {
                         json_get_text(entry, "folders"), json_get_text(entry, "stamp"),
                         json_get_int(entry, "rows"), json_get_int(entry, "snapshot_at"),
                         json_get_bool(entry, "gone"), json_get_text(entry, "unpacked"),
-                        json_get_int(entry, "modified_ns")});
+                        json_get_int(entry, "modified_ns"), json_get_text(entry, "birth")});
     }
     return ledger;
 }
@@ -35,6 +35,7 @@ void ledger_write(const Ledger *ledger, json_t *record) {
         if (d->gone) json_object_set_new(entry, "gone", json_true());
         if (d->unpacked) json_object_set_new(entry, "unpacked", json_string(d->unpacked));
         if (d->modified_ns) json_object_set_new(entry, "modified_ns", json_integer(d->modified_ns));
+        if (d->birth) json_object_set_new(entry, "birth", json_string(d->birth));
         json_array_append_new(files, entry);
     }
     json_object_set_new(record, "files", files);
@@ -50,6 +51,7 @@ Delivery delivery_of(Arena *a, RawFile *file) {
                   .stamp = file->settled ? file->stamp : NULL,
                   .unpacked = file->unpacked,
                   .modified_ns = file->modified_ns,
+                  .birth = file->birth,
                   .file = file};
     if (!strchr(file->input.below, '=')) return d;
     StrList parts = str_split(a, path_folder(a, file->input.below), '/'), folders = {0};

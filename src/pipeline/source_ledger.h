@@ -18,6 +18,7 @@ typedef struct Delivery {
     bool gone;            /* of a snapshot: a run has found no file that holds it */
     const char *unpacked; /* as in RawFile */
     int64_t modified_ns;
+    const char *birth;
     RawFile *file;      /* not stored: the present file with this content, under any name */
     int64_t batch_time; /* not stored: when a watched source loads it */
     const struct Delivery *former; /* not stored: what it was before a rename */

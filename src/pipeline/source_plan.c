@@ -5,6 +5,7 @@
 #include "base/os.h"
 #include "ingest/plugins.h"
 #include "pipeline/source_content.h"
+#include "text/compress.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ typedef struct {
     Map present; /* name to RawFile */
     Map latest;  /* name to its last Delivery */
     Map orphans; /* each of their traces to the deliveries whose own file no longer has them */
-    Map lost;    /* bytes to the last such delivery with rows, whose name no file has */
+    Map lost;    /* bytes, or name, to the last such delivery with rows, whose name no file has */
     Map holders; /* content to the name of the first present file with it */
     int64_t fresh, changed, renamed, gone;
 } Survey;
@@ -39,13 +40,13 @@ static bool is_skipped(Survey *s, const Delivery *d) {
 }
 
 /* What a file keeps when it is renamed; when it is moved to other COLUMN=VALUE folders; and when it
- * is decompressed. Equal bytes in another folder may be another day's rows, so the time counts. */
+ * is decompressed. Equal bytes in another folder may be another day's rows, so there it must be the
+ * very same file. */
 static StrList traces_of(Arena *a, const Delivery *d, bool by_name) {
     StrList traces = {0};
     PUSH(a, &traces, delivery_content(a, d));
-    if (!d->modified_ns) return traces;
-    PUSH(a, &traces, str_fmt(a, "bytes %" PRId64 " %s", d->modified_ns, delivery_bytes(d)));
-    if (by_name)
+    if (d->birth) PUSH(a, &traces, str_fmt(a, "bytes %s %s", d->birth, delivery_bytes(d)));
+    if (by_name && d->modified_ns)
         PUSH(a, &traces,
              str_fmt(a, "name %" PRId64 " %s", d->modified_ns, unpacked_name(a, d->name)));
     return traces;
@@ -54,13 +55,15 @@ static StrList traces_of(Arena *a, const Delivery *d, bool by_name) {
 static void add_orphan(Survey *s, Delivery *d) {
     Arena *a = s->arena;
     bool is_absent = !map_get(&s->present, d->name);
-    StrList traces = traces_of(a, d, is_absent);
+    bool is_opaque = is_absent && codec_of(d->name) && !d->unpacked; /* its rows have no hash */
+    StrList traces = traces_of(a, d, is_opaque);
     EACH (trace, traces) {
         Orphans *orphans = map_get(&s->orphans, *trace);
         if (!orphans) map_put(a, &s->orphans, *trace, orphans = NEW(a, Orphans));
         PUSH(a, orphans, d);
     }
     if (is_absent && d->rows) map_put(a, &s->lost, delivery_bytes(d), d);
+    if (is_opaque && d->rows) map_put(a, &s->lost, unpacked_name(a, d->name), d);
 }
 
 /* The delivery that `d` was under another name, or NULL. */
@@ -89,7 +92,7 @@ static void match_unchanged(Survey *s) {
             Delivery now = delivery_of(a, file);
             if (str_eq(delivery_content(a, &now), content)) d->file = file;
         }
-        if (d->file) d->modified_ns = d->file->modified_ns;
+        if (d->file) d->modified_ns = d->file->modified_ns, d->birth = d->file->birth;
         /* A file that equals a snapshot long gone is a new delivery: the data went back. */
         if (!d->file && !d->gone) add_orphan(s, d);
     }
@@ -120,12 +123,13 @@ static void add_file(Survey *s, RawFile *file, const Delivery *last, int64_t now
     } else {
         s->fresh++;
         const Delivery *lost = map_get(&s->lost, delivery_bytes(&d));
+        if (!lost) lost = map_get(&s->lost, unpacked_name(a, d.name));
         if (lost && !lost->file && s->source->mode == MODE_APPEND)
             note(
                 s,
                 str_fmt(
                     a,
-                    "file \"%s\" equals \"%s\", which is gone and keeps its rows; if it was moved, `tarn forget` the old name",
+                    "file \"%s\" may be \"%s\", which is gone and keeps its rows; if it was moved, `tarn forget` the old name",
                     d.name, lost->name));
     }
 }

@@ -396,8 +396,9 @@ def test_a_copy_is_one_however_it_is_compressed(project, old, new):
 
 def test_a_compressed_file_with_a_gone_files_name_and_other_rows_is_new(project):
     path = load_one(project, "a.csv")
+    time = path.stat().st_mtime_ns
     path.unlink()
-    os.utime(project.write("data/a.csv.gz", gzip.compress(b"id\n2\n")), (1, 1))
+    os.utime(project.write("data/a.csv.gz", gzip.compress(b"id\n2\n")), ns=(time, time))
     project.run()
     assert stored(project) == [(1, "a.csv"), (2, "a.csv.gz")]
 
@@ -410,8 +411,10 @@ def test_a_file_moved_to_another_partition_folder_is_renamed(project, old):
 
 
 def test_an_equal_file_written_to_another_partition_folder_is_new(project):
-    load_one(project, "d=1/a.csv").unlink()
-    os.utime(project.write("data/d=2/a.csv", "id\n1\n"), (1, 1))
+    path = load_one(project, "d=1/a.csv")
+    time = path.stat().st_mtime_ns
+    path.unlink()
+    os.utime(project.write("data/d=2/a.csv", "id\n1\n"), ns=(time, time))
     assert "if it was moved" in project.tarn("run").stderr
     assert project.rows("bronze.t", "id", "d") == [(1, 1), (1, 2)]
 
