@@ -18,11 +18,14 @@ bool input_format(Arena *a, const InputFile *file, const ReadOptions *options, F
     return ok;
 }
 
+bool input_is_spelling(Field stated, const char *name) {
+    return stated_type(&(ReadOptions){.columns = {&stated, 1}}, name);
+}
+
 bool input_check_stated(const ReadOptions *options, StrList names, Err *err) {
     EACH (field, options->columns) {
-        const ReadOptions one = {.columns = {field, 1}};
         bool found = false;
-        EACH (name, names) found = found || stated_type(&one, *name);
+        EACH (name, names) found = found || input_is_spelling(*field, *name);
         if (found) continue;
         const char *nearest = strs_nearest(names, field->name);
         err_set(err, ERR_INPUT, "\"columns\" gives a type to \"%s\", but there is no such column",

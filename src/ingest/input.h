@@ -62,3 +62,5 @@ MUST_USE bool input_format(Arena *a, const InputFile *file, const ReadOptions *o
 bool input_has_folder_columns(Arena *a, const InputFile *file);
 /* Fails if `columns` gives a type to a column that is not among `names`. */
 MUST_USE bool input_check_stated(const ReadOptions *options, StrList names, Err *err);
+/* Whether an entry of `columns` is for the column that the input calls `name`. */
+bool input_is_spelling(Field stated, const char *name);

@@ -64,10 +64,11 @@ static const char *columns_hash(Arena *a, const Snapshot *table) {
 
 /* A feed's place in its table: a new reference. */
 static json_t *position_of(Arena *a, const Snapshot *upstream) {
-    return json_pack("{sI ss ss ss ss so}", "version", (json_int_t)upstream->version, "epoch",
+    return json_pack("{sI ss ss ss ss so sb}", "version", (json_int_t)upstream->version, "epoch",
                      upstream->state.epoch, "data_id", upstream->state.data_id, "table",
                      upstream->state.table_id, "columns", columns_hash(a, upstream), "partition_by",
-                     json_from_texts(upstream->relation.partition_by));
+                     json_from_texts(upstream->relation.partition_by), "stream",
+                     json_object_get(upstream->state.record, "batch_time") != NULL);
 }
 
 static bool survey_one(Step *step, FeedState *state, Feeds *feeds, Err *err) {

@@ -46,6 +46,16 @@ bool rebuild_obstacle(Step *step, const char **out, Err *err) {
     /* Anything else that is not an incremental takes the table away, with its history. */
     if (action->kind != ACTION_INCREMENTAL && step_recorded(step, "accumulated"))
         *out = "that would remove rows which earlier runs have gathered";
+    EACH (feed, action->feeds) {
+        const char *name = name_text(step->arena, feed->table);
+        const json_t *last = json_object_get(step_recorded(step, "feeds"), name);
+        Read *read;
+        TRY(reads_table(&step->reads, feed->table, &read, err));
+        const Snapshot *now = read->entry.table;
+        if (json_get_bool(last, "stream") &&
+            !(now && str_eq(json_get_text(last, "table"), now->state.table_id)))
+            *out = str_fmt(step->arena, "the stream %s that it was built from was dropped", name);
+    }
     TRY(find_expired(step, &stream, err));
     if (stream)
         *out = str_fmt(step->arena, "rows of %s that it was built from have expired", stream);

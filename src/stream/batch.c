@@ -5,6 +5,7 @@
 #include "base/secret.h"
 #include "base/sql_lex.h"
 #include "engine/duckdb_engine.h"
+#include "parquet/partitioning.h"
 #include "pipeline/builders.h"
 #include "pipeline/judge.h"
 #include "pipeline/source_ledger.h"
@@ -134,12 +135,20 @@ static bool add_rows(Load *load, bool *failed_on_values, Err *err) {
     return false;
 }
 
-static bool ignore_rows(void *context, const Batch *batch, Err *err) {
-    (void)context, (void)batch, (void)err;
-    return true;
+static bool try_partitions(void *partitioning, const Batch *batch, Err *err) {
+    Arena *a = arena_new();
+    const char **values, *folder;
+    bool ok = true;
+    for (size_t row = 0; ok && row < batch->rows; row++)
+        ok = partition_describe(a, partitioning, batch, row, &values, &folder, err);
+    arena_free(a);
+    if (ok) return true;
+    err->kind = ERR_ENGINE; /* like a value that a CAST refuses */
+    *err->hint = 0;
+    return false;
 }
 
-/* Evaluates `select` and the row checks on some of the input, and keeps nothing. */
+/* Evaluates `select`, the row checks and the partitions on some of the input, and keeps nothing. */
 static bool try_rows(Load *load, size_t first, size_t count, Err *err) {
     Step *step = load->step;
     Shape part = {load->input.schema, step_sql(step, "FROM (%S) LIMIT %D OFFSET %D",
@@ -147,6 +156,9 @@ static bool try_rows(Load *load, size_t first, size_t count, Err *err) {
     Shape rows;
     RowRules rules = {0};
     TRY(select_rows(load, &part, &rows, err) && judge_rules(step, rows.schema, &rules, err));
+    Partitioning partitioning;
+    TRY(partitioning_new(step->arena, schema_stored(step->arena, rows.schema),
+                         step->action->partition_by, &partitioning, err));
     SqlList values = {0};
     PUSH(step->arena, &values, sql_trusted("*"));
     EACH (rule, rules) PUSH(step->arena, &values, step_sql(step, "(%S\n) IS TRUE", rule->passes));
@@ -155,7 +167,7 @@ static bool try_rows(Load *load, size_t first, size_t count, Err *err) {
     Conn *conn;
     return duckdb_session_prepare(step->session, all, &conn, err) &&
            conn_describe(conn, step->arena, all, &rows, err) &&
-           conn_stream(conn, &rows, ignore_rows, NULL, err);
+           conn_stream(conn, &rows, try_partitions, &partitioning, err);
 }
 
 /* One value that a CAST refuses fails the whole statement, so its row is found by halving. Returns

@@ -1,6 +1,7 @@
 #include "stream/decode.h"
 
 #include "base/fs.h"
+#include "ingest/input.h"
 #include "ingest/names.h"
 #include "parquet/file_writer.h"
 #include "pipeline/source_read.h"
@@ -229,6 +230,34 @@ static bool name_columns(Decoding *d, Schema *out, Err *err) {
     return names_assign(d->arena, d->conn, &naming, d->layout->schema, out, err);
 }
 
+/* Senders may spell a stated column in several ways, as "user-id" and "userId" for user_id. */
+static void unite_spellings(const Decoding *d, Shape *rows) {
+    Arena *a = d->arena;
+    Schema keys = d->layout->schema;
+    EACH (stated, d->layout->options.columns) {
+        StrList spellings = {0};
+        Shape united = {0};
+        Schema other_keys = {0};
+        for (size_t i = 0; i < rows->schema.len; i++) {
+            bool matches = i < keys.len && input_is_spelling(*stated, keys.items[i].name);
+            if (matches) PUSH(a, &spellings, rows->schema.items[i].name);
+            if (matches && spellings.len > 1) continue;
+            PUSH(a, &united.schema, rows->schema.items[i]);
+            if (i < keys.len) PUSH(a, &other_keys, keys.items[i]);
+        }
+        if (spellings.len < 2) continue;
+        rows->select = sql_fmt(
+            a,
+            "SELECT %C FROM (SELECT * REPLACE (CASE WHEN list_unique([%C]) > 1 THEN error(%L) "
+            "ELSE coalesce(%C) END AS %I) FROM (%S))",
+            schema_names(a, united.schema), spellings,
+            str_fmt(a, "the record has two different values for column \"%s\"", stated->name),
+            spellings, spellings.items[0], rows->select);
+        rows->schema = united.schema;
+        keys = other_keys;
+    }
+}
+
 /* Most batches have no bad row, so they are written in the hope of that and read only once. */
 bool decode_again(Decoding *d, Shape *out, Err *err) {
     for (int sifts = 0; sifts <= MOST_SIFTS; sifts++) {
@@ -240,7 +269,11 @@ bool decode_again(Decoding *d, Shape *out, Err *err) {
         TRY(d->layout->options.format == FORMAT_TEXT
                 ? write_texts(&sheet, false, err)
                 : write_parsed(d->layout, &sheet, &clean, err));
-        if (clean) return sheet_close(d, &sheet, out, err);
+        if (clean) {
+            TRY(sheet_close(d, &sheet, out, err));
+            if (d->normalize_names) unite_spellings(d, out);
+            return true;
+        }
         TRY(sift(d->arena, d->layout, d->good, err));
         TRY(!d->extends || try_more_columns(d, err));
     }

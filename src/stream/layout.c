@@ -24,6 +24,33 @@ static void apply_stated_types(Arena *a, StreamLayout *layout) {
             PUSH(a, &layout->schema, *field);
 }
 
+static const char *header_from(Arena *a, StrList names, CsvDialect dialect) {
+    const char quote[] = {dialect.quote, 0}, doubled[] = {dialect.quote, dialect.quote, 0};
+    StrList cells = {0};
+    EACH (name, names)
+        PUSH(a, &cells,
+             *quote ? str_fmt(a, "%s%s%s", quote, str_replace(a, *name, quote, doubled), quote)
+                    : *name);
+    return strs_join(a, cells, (char[]){dialect.sep, 0});
+}
+
+/* The source's `sep` and `columns` may have been edited since the header was settled. */
+static void load_header(Arena *a, const json_t *stored, StreamLayout *out) {
+    ReadOptions *options = &out->options;
+    const char *sep = json_get_text(stored, "sep");
+    out->header = json_get_text(stored, "header");
+    out->header_names = json_get_texts(a, stored, "header_names");
+    out->spaced = json_get_bool(stored, "spaced");
+    out->headerless = json_get_bool(stored, "headerless");
+    if (!options->sep) options->sep = sep;
+    bool is_named = out->headerless && options->columns.len >= out->header_names.len;
+    if (is_named) out->header_names = schema_names(a, options->columns);
+    if (out->header && (is_named || !str_eq(options->sep, sep)))
+        out->header =
+            header_from(a, out->header_names,
+                        (CsvDialect){*options->sep, options->quote ? *options->quote : '"'});
+}
+
 bool layout_load(Arena *a, const ReadOptions *options, const json_t *stored, StreamLayout *out,
                  Err *err) {
     *out = (StreamLayout){*options};
@@ -32,22 +59,20 @@ bool layout_load(Arena *a, const ReadOptions *options, const json_t *stored, Str
     const char *format = json_get_text(stored, "format");
     if (!format || (options->format && options->format != format_named(format))) return true;
     out->options.format = format_named(format);
-    if (json_get_text(stored, "sep")) out->options.sep = json_get_text(stored, "sep");
     out->evidence = json_object_get(stored, "evidence");
-    out->header = json_get_text(stored, "header");
-    out->header_names = json_get_texts(a, stored, "header_names");
-    out->spaced = json_get_bool(stored, "spaced");
+    load_header(a, stored, out);
     TRY(schema_from_json(a, json_object_get(stored, "schema"), &out->schema, err));
     if (out->evidence) apply_stated_types(a, out);
     return true;
 }
 
 json_t *layout_to_json(const StreamLayout *layout) {
-    return json_pack(
-        "{ss? so so* ss* ss* so sb}", "format", FORMATS[layout->options.format], "schema",
-        schema_to_json(layout->schema, true), "evidence", json_deep_copy(layout->evidence), "sep",
-        layout->header ? layout->options.sep : NULL, "header", layout->header, "header_names",
-        json_from_texts(layout->header_names), "spaced", layout->spaced);
+    return json_pack("{ss? so so* ss* ss* so sb sb}", "format", FORMATS[layout->options.format],
+                     "schema", schema_to_json(layout->schema, true), "evidence",
+                     json_deep_copy(layout->evidence), "sep",
+                     layout->header ? layout->options.sep : NULL, "header", layout->header,
+                     "header_names", json_from_texts(layout->header_names), "spaced",
+                     layout->spaced, "headerless", layout->headerless);
 }
 
 static bool bytes_eq(Bytes x, Bytes y) { return x.len == y.len && !memcmp(x.data, y.data, x.len); }
@@ -126,16 +151,6 @@ static const Record *first_sound(Records records) {
     return NULL;
 }
 
-static const char *header_from(Arena *a, StrList names, CsvDialect dialect) {
-    const char quote[] = {dialect.quote, 0}, doubled[] = {dialect.quote, dialect.quote, 0};
-    StrList cells = {0};
-    EACH (name, names)
-        PUSH(a, &cells,
-             *quote ? str_fmt(a, "%s%s%s", quote, str_replace(a, *name, quote, doubled), quote)
-                    : *name);
-    return strs_join(a, cells, (char[]){dialect.sep, 0});
-}
-
 static bool names_any_stated(const ReadOptions *options, StrList names) {
     EACH (name, names)
         if (stated_type(options, *name)) return true;
@@ -170,6 +185,7 @@ static bool settle_header(Arena *a, StreamLayout *layout, Records records, Err *
         !has_header && all_stated ? schema_names(a, options.columns) : found.names;
     layout->header = has_header ? str_slice(a, lead.data, lead.len)
                                 : header_from(a, layout->header_names, found.dialect);
+    layout->headerless = !has_header;
     layout->spaced = has_header && found.dialect.spaced;
     layout->options.sep = str_slice(a, &found.dialect.sep, 1);
     return input_check_stated(&options, layout->header_names, err);
@@ -368,13 +384,12 @@ bool layout_learn(Arena *a, StreamLayout *layout, Records sample, Err *err) {
     for (size_t i = 0; i < job.files.len; i++) rows += found.files[i].rows;
     if (!rows) return true;
     bool is_first = !layout->evidence;
-    layout->schema.cap = 0; /* a copy of the layout may share it */
+    layout->schema = schema_copy(a, layout->schema); /* a copy of the layout may share it */
     EACH (field, found.schema)
         if (schema_find(layout->schema, field->name) < 0 &&
             (is_first || layout->header || field->type->kind != TYPE_NULL))
             PUSH(a, &layout->schema, *field);
-    if (!is_first) return true;
-    layout->evidence = found.evidence;
     apply_stated_types(a, layout);
+    if (is_first && layout->schema.len) layout->evidence = found.evidence;
     return true;
 }

@@ -12,7 +12,8 @@ typedef struct {
     /* Of CSV: the header for senders that give none, and the names in it. */
     const char *header;
     StrList header_names;
-    bool spaced;            /* as in CsvDialect */
+    bool headerless; /* the first sender gave none, so the names are made up or from `columns` */
+    bool spaced;     /* as in CsvDialect */
     PassedOver passed_over; /* by the last layout_screen; not stored */
 } StreamLayout;
 

@@ -207,3 +207,44 @@ def test_what_cannot_work_is_refused_at_the_start(project, settings, named):
     source(project, **settings)
     said = feed(project, "", status=2)
     assert named in said.lower() and "sources/events.yaml" in said
+
+
+def test_a_stated_column_gathers_spellings_that_come_later(project):
+    source(project, format="json", columns={"user_id": "BIGINT"}, select="SELECT n, user_id FROM input")
+    feed(project, '{"n": 1}\n')
+    clash = '{"n": 5, "user-id": 1, "user_id": 2}'
+    feed(project, f'{{"n": 2, "user-id": 7}}\n{{"n": 3, "userId": 8}}\n{{"n": 4, "user_id": 9}}\n{clash}\n')
+    assert project.rows("bronze.events", "n", "user_id") == [(1, None), (2, 7), (3, 8), (4, 9)]
+    assert "two different values" in set_aside(project)[clash]
+
+
+def test_a_first_batch_with_no_keys_settles_nothing(project):
+    source(project, format="json")
+    feed(project, "{}\n")
+    feed(project, '{"a": 1}\n')
+    assert project.rows("bronze.events", "a") == [(1,)]
+
+
+def test_an_edited_separator_holds_for_later_batches(project):
+    source(project, format="csv")
+    feed(project, "a,b\n1,x\n")
+    source(project, format="csv", sep=";")
+    feed(project, "2;y,z\n")
+    feed(project, "b;a\nw;3\n")
+    assert project.rows("bronze.events", "a", "b") == [(1, "x"), (2, "y,z"), (3, "w")]
+
+
+def test_columns_can_name_a_field_that_headerless_senders_add(project):
+    source(project, format="csv", columns={"a": "BIGINT", "b": "VARCHAR"})
+    feed(project, "1,x\n")
+    source(project, format="csv", columns={"a": "BIGINT", "b": "VARCHAR", "c": "BIGINT"})
+    feed(project, "2,y,20\n")
+    assert project.query("SELECT a, b, c FROM bronze.events ORDER BY a") == [(1, "x", None), (2, "y", 20)]
+
+
+def test_a_value_that_cannot_name_a_partition_is_quarantined_alone(project):
+    source(project, format="json", partitionBy=["k"])
+    misfits = ['{"n": 2, "k": ""}', f'{{"n": 3, "k": "{"x" * 300}"}}']
+    feed(project, "\n".join(['{"n": 1, "k": "a"}', *misfits, '{"n": 4, "k": "b"}']))
+    assert project.rows("bronze.events", "n") == [(1,), (4,)]
+    assert set(set_aside(project)) == set(misfits)

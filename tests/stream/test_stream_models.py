@@ -250,3 +250,15 @@ def test_the_example_counts_its_generators_words(folder):
     for table in ("silver.counts", "gold.per_minute"):
         assert dict(folder.query(f"SELECT word, sum(n)::INT FROM {table} GROUP BY 1")) == words
     assert dict(folder.rows("gold.totals")) == words
+
+
+def test_totals_outlive_the_stream_that_they_were_gathered_from(project):
+    source(project)
+    running_total(project)
+    feed(project, "a\nb\n")
+    project.tarn("drop", "bronze.events", "--yes")
+    assert "tarn drop silver.total" in feed(project, "c\n", status=1)
+    assert project.rows("silver.total") == [(1, 2)]
+    project.tarn("drop", "silver.total", "--yes")
+    project.run()
+    assert project.rows("silver.total") == [(1, 1)]
