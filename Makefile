@@ -8,7 +8,7 @@ CMAKE := PATH="$(DEPS)/c/bin:$$PATH" cmake
 TOOLS := PATH="$(DEPS)/test/bin:$$PATH"
 PYTEST := $(TOOLS) TARN_BUILD=$(BUILD) pytest -q $(PYTEST_FLAGS)
 
-.PHONY: all configure test-programs tools demo install package test test-services test-all test-sanitized lint format bench clean
+.PHONY: all configure test-programs tools demo install package test test-long test-services test-all test-sanitized lint format bench clean
 
 all: configure
 	@$(CMAKE) --build $(BUILD)
@@ -40,15 +40,18 @@ package: all
 	@$(CMAKE) --build $(BUILD) --target archive
 
 test: test-programs
-	$(PYTEST) -m "not service"
+	$(PYTEST) -m "not service and not long"
+
+test-long: test-programs
+	$(PYTEST) -m "long and not service"
 
 test-services: test-programs
 	$(PYTEST) -m service
 
-test-all: test test-services
+test-all: test test-long test-services
 
 test-sanitized:
-	$(MAKE) --no-print-directory test BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
+	$(MAKE) --no-print-directory test test-long BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
 
 lint: test-programs
 	@$(TOOLS) scripts/lint $(BUILD) $(FILES)

@@ -116,6 +116,7 @@ def comparable(value):
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the files of apache/parquet-testing")
+@pytest.mark.long
 def test_apache_samples_match_pyarrow_or_are_refused(folder):
     for path in sorted(SAMPLES.glob("*.parquet")):
         if path.stem in REFUSED:

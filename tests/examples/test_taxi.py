@@ -74,6 +74,7 @@ def test_the_sample(taxi):
 
 
 @needs_tlc
+@pytest.mark.long
 def test_real_files_arriving_one_by_one_rebuild_only_their_own_days(taxi):
     raw = taxi.folder / "data/raw"
     for sample in raw.iterdir():

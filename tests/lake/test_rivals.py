@@ -99,6 +99,7 @@ def test_a_writer_that_sleeps_through_a_drop(project):
     assert ids(project) == [1, 2]
 
 
+@pytest.mark.long
 def test_random_kills(project):
     source(project, checks=[POSITIVE], partitionBy=["p"])
     project.model("t", 'SELECT id FROM ${newRows("events")}', type="incremental", uniqueKey=["id"])

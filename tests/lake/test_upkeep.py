@@ -166,6 +166,7 @@ def test_vacuum_keeps_quarantined_rows_that_are_not_mirrored_yet(project):
     assert ids(project, QUARANTINE) == [-2, -1]
 
 
+@pytest.mark.long
 def test_a_long_ledger_is_shared_between_commits_and_survives_vacuum(project):
     project.write("sources/events.yaml", {"from": "data/*/*.csv"})
     for n in range(1200):

@@ -158,6 +158,7 @@ class RandomProject:
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.long
 def test_after_any_history_the_lake_equals_a_rebuild(project, tmp_path, seed):
     subject = RandomProject(project, seed)
     for checkpoint in range(2):

@@ -122,6 +122,7 @@ def by_file(graph):
     return {action["fileName"]: action for action in graph["tables"] + graph["operations"]}
 
 
+@pytest.mark.long
 def test_random_sqlx_is_split_the_same(folder):
     rng = random.Random(1)
     files = {f"definitions/f{n}.sqlx": random_sqlx(rng) for n in range(300)}
