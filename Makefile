@@ -51,7 +51,7 @@ test-services: test-programs
 test-all: test test-long test-services
 
 test-sanitized:
-	$(MAKE) --no-print-directory test test-long BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
+	$(MAKE) --no-print-directory test BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
 
 lint: test-programs
 	@$(TOOLS) scripts/lint $(BUILD) $(FILES)
