@@ -233,6 +233,13 @@ bool strs_eq(StrList x, StrList y) {
     return true;
 }
 
+bool strs_eq_nocase(StrList x, StrList y) {
+    if (x.len != y.len) return false;
+    for (size_t i = 0; i < x.len; i++)
+        if (!str_eq_nocase(x.items[i], y.items[i])) return false;
+    return true;
+}
+
 static int compare_texts(const void *x, const void *y) {
     return strcmp(*(const char *const *)x, *(const char *const *)y);
 }

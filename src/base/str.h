@@ -68,6 +68,7 @@ char *strs_join(Arena *a, StrList list, const char *separator);
 bool strs_has(StrList list, const char *text);
 bool strs_has_nocase(StrList list, const char *text);
 bool strs_eq(StrList x, StrList y);
+bool strs_eq_nocase(StrList x, StrList y);
 void strs_sort(StrList list);
 /* The candidate that `text` is most likely a misspelling of, or NULL if none is near. */
 const char *strs_nearest(StrList candidates, const char *text);

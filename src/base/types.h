@@ -52,6 +52,9 @@ bool type_eq(const Type *x, const Type *y);
 const Type *type_stored(Arena *a, const Type *type);
 bool type_eq_stored(const Type *x, const Type *y);
 bool type_is_integer(const Type *type);
+static inline bool type_is_exact(const Type *t) {
+    return type_is_integer(t) || t->kind == TYPE_DECIMAL;
+}
 bool type_is_nested(const Type *type);
 /* As users read it, which is DuckDB's spelling: BIGINT, DECIMAL(18,2), VARCHAR[]. */
 const char *type_name(Arena *a, const Type *type);

@@ -195,7 +195,7 @@ int64_t rows_int(const Rows *rows, size_t row, size_t column) {
 json_t *cell_json(const Type *type, const char *cell) {
     int64_t whole;
     if (cell && type->kind == TYPE_BOOL) return json_boolean(str_eq(cell, "true"));
-    bool is_whole = type_is_integer(type) || type->kind == TYPE_DECIMAL;
+    bool is_whole = type_is_exact(type);
     if (cell && is_whole && str_to_int(cell, &whole) && whole > -(INT64_C(1) << 53) &&
         whole < INT64_C(1) << 53)
         return json_integer(whole);

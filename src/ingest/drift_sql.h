@@ -22,6 +22,3 @@ static inline bool type_is_text(const Type *t) {
 static inline bool type_is_float(const Type *t) {
     return t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE;
 }
-static inline bool type_is_exact(const Type *t) {
-    return type_is_integer(t) || t->kind == TYPE_DECIMAL;
-}

@@ -41,7 +41,7 @@ Sql stated_value(Arena *a, const char *file, Sql value, Field from, const Type *
         return sql_fmt(a, "CAST(to_json(%S) AS VARCHAR)", value);
     Sql cast = to->kind == TYPE_JSON ? value : sql_fmt(a, "TRY_CAST(%S AS %T)", value, to);
     if (to->kind == TYPE_TEXT) return cast;
-    bool is_exact = type_is_integer(to) || to->kind == TYPE_DECIMAL;
+    bool is_exact = type_is_exact(to);
     Sql fits = sql_fmt(a, "%S IS NOT NULL", cast);
     if (to->kind == TYPE_JSON)
         fits = sql_fmt(a, "json_valid(%S)", value);

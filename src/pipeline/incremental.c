@@ -212,8 +212,7 @@ static bool follow_partitioning(Change *c, Err *err) {
     Arena *a = step->arena;
     const Relation *table = &c->table.relation;
     StrList wanted = step->action->partition_by;
-    if (str_eq_nocase(strs_join(a, wanted, ","), strs_join(a, table->partition_by, ",")))
-        return true;
+    if (strs_eq_nocase(wanted, table->partition_by)) return true;
     SqlList values = {0};
     EACH (field, table->schema) PUSH(a, &values, step_sql(step, "%I", field->name));
     step_note(step, "rewritten, since partitionBy has changed");

@@ -29,8 +29,7 @@ static bool is_plain_number(const char *text) {
 /* Text takes the column's type, and so would be rounded to fit an integer or a decimal. */
 static Sql accepted_values(const Step *step, const Check *check, Schema rows) {
     int at = schema_find(rows, check->columns.items[0]);
-    bool is_exact = at >= 0 && (type_is_integer(rows.items[at].type) ||
-                                rows.items[at].type->kind == TYPE_DECIMAL);
+    bool is_exact = at >= 0 && type_is_exact(rows.items[at].type);
     SqlList values = {0};
     EACH (value, check->values)
         PUSH(step->arena, &values,

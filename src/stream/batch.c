@@ -91,8 +91,7 @@ static bool settle_columns(Change *c, Schema incoming, Err *err) {
         table->partition_by = step->action->partition_by;
         return true;
     }
-    if (!str_eq_nocase(strs_join(a, table->partition_by, ","),
-                       strs_join(a, step->action->partition_by, ",")))
+    if (!strs_eq_nocase(table->partition_by, step->action->partition_by))
         return fail(err, ERR_INPUT, "partitionBy has changed, but a stream is never rewritten");
     table->schema = schema_copy(a, table->schema);
     EACH (field, incoming) {

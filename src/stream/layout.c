@@ -18,10 +18,11 @@ static void apply_stated_types(Arena *a, StreamLayout *layout) {
         const Type *stated = stated_type(&layout->options, field->name);
         if (stated) field->type = stated;
     }
-    Err absent;
-    EACH (field, layout->options.columns)
-        if (!input_check_stated(&(ReadOptions){.columns = {field, 1}}, names, &absent))
-            PUSH(a, &layout->schema, *field);
+    EACH (field, layout->options.columns) {
+        bool is_present = false;
+        EACH (name, names) is_present |= input_is_spelling(*field, *name);
+        if (!is_present) PUSH(a, &layout->schema, *field);
+    }
 }
 
 static const char *header_from(Arena *a, StrList names, CsvDialect dialect) {
