@@ -40,13 +40,13 @@ package: all
 	@$(CMAKE) --build $(BUILD) --target archive
 
 test: test-programs
-	$(PYTEST) -m "not service and not long"
+	$(PYTEST) -m "not service and not long and not windows"
 
 test-long: test-programs
-	$(PYTEST) -m "long and not service"
+	$(PYTEST) -m "long and not service and not windows"
 
 test-services: test-programs
-	$(PYTEST) -m service
+	$(PYTEST) -m "service and not windows"
 
 test-all: test test-long test-services
 

@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TARN_BUILD", "build")
+WINDOWS = (BUILD / "tarn.exe").exists()  # and so runs under Wine; see wine.py
 SHARED = ROOT.parent / "shared"
 # Without these, a program that finds no keys asks the machine's metadata service, or takes its user's role.
 NO_CLOUD = {
@@ -38,9 +39,14 @@ def long_cases(*cases):
     return [pytest.param(*(c if isinstance(c, tuple) else [c]), marks=pytest.mark.long) for c in cases]
 
 
+def shown(path):
+    """An absolute path as the program prints it."""
+    return f"Z:{path}" if WINDOWS else str(path)
+
+
 class Project:
-    def __init__(self, folder):
-        self.folder = Path(folder)
+    def __init__(self, folder, build=BUILD):
+        self.folder, self.build = Path(folder), build
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def write(self, name, content):
@@ -66,7 +72,7 @@ class Project:
         """`fault` is a TARN_FAULT plan, such as "kill:store.name:2"."""
         extra = (env or {}) | ({"TARN_FAULT": fault} if fault else {})
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [BUILD / ("tarn-faults" if fault else "tarn"), *map(str, args)]
+        command = [self.build / ("tarn-faults" if fault else "tarn"), *map(str, args)]
         return subprocess.Popen(
             command, cwd=self.folder, env=environment(**extra), encoding="utf-8", **(pipes | options)
         )

@@ -1,0 +1,80 @@
+"""Runs the Windows build under Wine.
+
+Beside each NAME.exe goes a launcher, NAME, which becomes the Windows process: it keeps its process ID,
+its pipes and its exit status. So tests start it as they start the Linux program. SIGINT reaches it as
+Ctrl-C. SIGTERM and SIGKILL both end it at once, as Task Manager would.
+
+The program sees this system's root as drive Z:, and /tmp/a means Z:/tmp/a to it.
+`python tests/support/wine.py build/windows` prepares the same for use by hand.
+"""
+
+import fcntl
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+# Debian's /usr/bin/wine is a script around these, and its server ends with each process.
+LOADER, SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver64"
+IDLE_SECONDS = 120
+# Without these values in the registry, a process takes its temporary folder from the launcher.
+NO_TEMP = """REGEDIT4
+[HKEY_CURRENT_USER\\Environment]
+"TEMP"=-
+"TMP"=-
+[HKEY_LOCAL_MACHINE\\System\\CurrentControlSet\\Control\\Session Manager\\Environment]
+"TEMP"=-
+"TMP"=-
+"""
+
+
+def prefix(build):
+    """The folder that holds Wine's drives and registry."""
+    return Path(os.environ.get("WINEPREFIX", build / "wine"))
+
+
+def settings(build):
+    return {
+        "WINEPREFIX": str(prefix(build)),
+        "WINELOADER": LOADER,
+        "WINELOADERNOEXEC": "1",
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+        "LC_ALL": "C.UTF-8",
+        "TMPDIR": "/tmp",  # where a process looks for the server
+    }
+
+
+def write_launcher(build, program):
+    exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in settings(build).items())
+    text = f"""#!/bin/sh
+export WINETMP="Z:${{TMPDIR:-/tmp}}" {exports}
+exec {LOADER} {shlex.quote(str(program))} "$@"
+"""
+    launcher = program.with_suffix("")
+    if not launcher.exists() or launcher.read_text() != text:
+        launcher.write_text(text)
+        launcher.chmod(0o755)
+
+
+def prepare(build):
+    """Starts Wine's server and services, which would otherwise start with each process and hold its pipes.
+
+    They end by themselves once they have been idle for a while.
+    """
+    nowhere = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    apart = {"env": os.environ | settings(build), "start_new_session": True, **nowhere}
+    prefix(build).mkdir(parents=True, exist_ok=True)
+    with open(prefix(build) / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # pytest's workers all come here
+        script = prefix(build) / "no-temp.reg"
+        script.write_text(NO_TEMP)
+        subprocess.run([SERVER, f"-p{IDLE_SECONDS}"], check=False, **apart)  # fails if it is running
+        subprocess.run([LOADER, "reg", "import", script], check=True, **apart)
+        for program in build.glob("*.exe"):
+            write_launcher(build, program)
+
+
+if __name__ == "__main__":
+    prepare(Path(sys.argv[1]).resolve())
