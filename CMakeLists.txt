@@ -38,6 +38,7 @@ include(cmake/embed.cmake)
 # Everything but the command line. A folder that needs more than its sources has a build.cmake.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.cc)
 list(FILTER core_sources EXCLUDE REGEX "/src/(project|sql)/tools/") # run by the build itself
+list(FILTER core_sources EXCLUDE REGEX "/src/os/windows/")
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources})
 add_library(core STATIC ${core_sources})

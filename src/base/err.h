@@ -9,7 +9,11 @@
 #include <stdint.h>
 
 #define MUST_USE __attribute__((warn_unused_result))
+#ifdef __clang__
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else /* to GCC, "printf" may mean an older dialect than C99's */
+#define PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#endif
 
 typedef enum {
     ERR_INPUT = 1, /* the user's data, SQL or settings are at fault */

@@ -1,6 +1,7 @@
 #include "base/fault.h"
 
-__attribute__((weak)) bool fault_hit(const char *name, Err *err) {
+/* The tests link their own definition, so the linker leaves this file out. */
+bool fault_hit(const char *name, Err *err) {
     (void)name;
     (void)err;
     return true;

@@ -5,8 +5,6 @@
 #include "os/os.h"
 #include "run/stream.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
 enum { PREVIEW_ROWS = 10 };
@@ -67,7 +65,7 @@ static void show_batch(void *context, const BatchReport *batch) {
                                 check->name));
     if (view->json) print_json(a, batch);
     if (batch->first_rows) print_rows(a, batch->first_rows);
-    view->reader_left |= (fflush(stdout) != 0 || ferror(stdout)) && errno == EPIPE;
+    view->reader_left |= (fflush(stdout) != 0 || ferror(stdout)) && os_output_was_closed();
     arena_free(a);
 }
 
@@ -121,7 +119,7 @@ static bool stream(Args *args, Err *err) {
     TRY(choose_streams(args, lake_project(lake), &options.streams, err));
     run_view_begin(lake_project(lake));
     /* The signal would end the process with what it has received and not yet committed. */
-    signal(SIGPIPE, SIG_IGN);
+    os_survive_closed_output();
     TRY(streams_run(a, lake, &options, err));
     term_status(STYLE_GOOD, "Finished", "%s and %s quarantined, from %s %s in %s",
                 str_plural(a, view.rows, "row"), str_count(a, view.quarantined),

@@ -2,9 +2,9 @@
 
 #include "os/os.h"
 
-#include <locale.h>
 #include <stdio.h>
-#include <wchar.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 
 enum { GAP = 2, NARROWEST = 20 };
 
@@ -23,21 +23,30 @@ const char *text_printable(Arena *a, const char *text) {
     return buf_text(&out);
 }
 
+/* `c` is negative for bytes that are not UTF-8. */
+static int cells_of(UChar32 c) {
+    enum { FIRST_COMBINING = 0x300 };
+    if (c < FIRST_COMBINING) return 1;
+    int jamo = u_getIntPropertyValue(c, UCHAR_HANGUL_SYLLABLE_TYPE);
+    if (U_GET_GC_MASK(c) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK) ||
+        jamo == U_HST_VOWEL_JAMO || jamo == U_HST_TRAILING_JAMO)
+        return 0;
+    int width = u_getIntPropertyValue(c, UCHAR_EAST_ASIAN_WIDTH);
+    return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
+}
+
 /* The cells taken by the longest start of `text` that fits in `most`, which is `*len` bytes. */
 static int measure(const char *text, int most, size_t *len) {
-    static locale_t utf8;
-    if (!utf8) utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t before = uselocale(utf8);
     int cells = 0;
     for (*len = 0; text[*len];) {
-        wchar_t wide;
-        size_t size = mbrtowc(&wide, text + *len, 4, &(mbstate_t){0});
-        int width = size > 4 || wcwidth(wide) < 0 ? 1 : wcwidth(wide);
+        UChar32 c;
+        int size = 0;
+        U8_NEXT(text + *len, size, -1, c);
+        int width = cells_of(c);
         if (cells + width > most) break;
         cells += width;
-        *len += size > 4 ? 1 : size;
+        *len += (size_t)size;
     }
-    uselocale(before);
     return cells;
 }
 

@@ -1,5 +1,6 @@
 #include "db/mend.h"
 
+#include "base/wildcard.h"
 #include "db/handles.h"
 #include "types/sql_lex.h"
 
@@ -122,7 +123,9 @@ static int by_start(const void *x, const void *y) {
 
 static Edits find_edits(Arena *a, Sql sql) {
     /* Most statements need not be lexed, and some list thousands of files. */
-    if (!strcasestr(sql.text, "range") && !strcasestr(sql.text, "query")) return (Edits){0};
+    if (!wildcard_matches_nocase("*range*", sql.text) &&
+        !wildcard_matches_nocase("*query*", sql.text))
+        return (Edits){0};
     Mender m = {a, sql, sql_lex(a, DIALECT_DUCKDB, sql)};
     for (size_t i = 1; i < m.tokens.len; i++) {
         if (!token_is(m.tokens, i, "(")) continue;

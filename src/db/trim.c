@@ -1,6 +1,7 @@
 #include "db/trim.h"
 
 #include "db/handles.h"
+#include "os/search.h"
 
 #define SPACES                                                                                     \
     " \u00A0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200A\u202F\u205F\u3000"
@@ -16,7 +17,7 @@ static bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 /* Takes one whole character, which in UTF-8 can match only a whole one. */
 static bool is_space(const char *character, size_t len) {
     if (len == 1) return *character == ' ';
-    return len <= LONGEST_SPACE && memmem(SPACES, sizeof SPACES - 1, character, len);
+    return len <= LONGEST_SPACE && mem_find(SPACES, sizeof SPACES - 1, character, len);
 }
 
 static Bytes trimmed(Bytes text) {

@@ -50,7 +50,7 @@ static bool dump_table(Arena *a, const char *folder, const HistoryTable *table, 
     History *history;
     Dump dump = {.pending.arena = a};
     return history_open(a, folder, &history, err) &&
-           file_open(a, path, FILE_CREATE, &dump.file, err) &&
+           file_open(a, path, FILE_NEW, &dump.file, err) &&
            history_each(history, table->rows, dump_row, &dump, err) && dump_flush(&dump, err);
 }
 

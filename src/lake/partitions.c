@@ -10,12 +10,12 @@
 static const char *exact_number(Arena *a, const char *text) {
     const char *start = text + strspn(text, "+-"), *end = start + strcspn(start, "eE");
     const char *point = memchr(start, '.', (size_t)(end - start));
-    long exponent = (*end ? strtol(end + 1, NULL, 10) : 0) - (point ? end - point - 1 : 0);
+    int64_t exponent = (*end ? strtoll(end + 1, NULL, 10) : 0) - (point ? end - point - 1 : 0);
     char *digits = str_replace(a, str_slice(a, start, (size_t)(end - start)), ".", "");
     digits += strspn(digits, "0");
     size_t len = strlen(digits);
     for (; len && digits[len - 1] == '0'; len--) exponent++;
-    return len ? str_fmt(a, "%s%.*se%ld", *text == '-' ? "-" : "", (int)len, digits, exponent)
+    return len ? str_fmt(a, "%s%.*se%" PRId64, *text == '-' ? "-" : "", (int)len, digits, exponent)
                : "0";
 }
 

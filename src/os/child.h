@@ -1,6 +1,8 @@
 /* child.h: a child program that runs beside this one, in a process group of its own.
  * (1) It never outlives the thread that started it, even if this process is killed.
- * (2) Whatever it started and left behind is killed when it ends. One thread at a time. */
+ * (2) Whatever it started and left behind is killed when it ends. One thread at a time.
+ * On Windows, (1) holds for the process and not the thread. SIGTERM there is a request that tarn
+ * hears, and Ctrl-Break for other programs; those are killed with this process in any case. */
 #pragma once
 
 #include "base/str.h"

@@ -63,8 +63,8 @@ MUST_USE bool fs_sync(const char *path, Err *err);
 typedef struct File File;
 typedef enum {
     FILE_READ,
-    FILE_CREATE /* must be new */,
-    FILE_CREATE_PRIVATE /* and only for its owner: for what is to replace a file */,
+    FILE_NEW /* must be new */,
+    FILE_NEW_PRIVATE /* and only for its owner: for what is to replace a file */,
     FILE_APPEND /* made if absent */
 } FileMode;
 /* Closed with `a`. */

@@ -105,8 +105,8 @@ static bool read_grant(Arena *a, Bytes text, const char *scopes, GoogleGrant *gr
 
 bool google_grant(Arena *a, const char *url, const char *scopes, GoogleGrant *out, Err *err) {
     const char *named = os_env(FILE_VARIABLE), *folder = os_env("CLOUDSDK_CONFIG"),
-               *home = os_env("HOME");
-    if (!folder) folder = path_join(a, home ? home : "/", ".config/gcloud");
+               *home = os_env(OS_NAMES.settings_variable);
+    if (!folder) folder = str_fmt(a, "%s/%sgcloud", home ? home : "", OS_NAMES.settings_folder);
     bool is_named = named && *named;
     const char *path =
         is_named ? named : path_join(a, folder, "application_default_credentials.json");

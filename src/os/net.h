@@ -1,5 +1,5 @@
 /* net.h: TCP and standard input, for one thread that reads from many senders.
- * A socket is a file descriptor, which the caller closes. No call waits, except net_wait and the
+ * The caller closes each socket. No call waits, except net_wait and the
  * look-up of a host's name. */
 #pragma once
 
@@ -18,24 +18,34 @@ MUST_USE bool net_listen(const char *host, const char *port, int *out, Err *err)
 int net_port(int listener);
 /* NET_NONE if there is nobody to accept. */
 int net_accept(int listener);
-/* From now on the peer's writes fail. What has arrived can still be read, and then the socket reads
- * as closed or broken. Returns whether the peer had ended its side first. */
-bool net_refuse_more(int socket);
+/* Takes all that has arrived, from a socket that is to be closed; the peer's later writes fail.
+ * Returns whether the peer had ended its side first. */
+bool net_take_rest(int socket, Buf *into);
 void net_close(int socket);
 
 typedef enum { NET_DATA, NET_NOTHING_YET, NET_CLOSED, NET_BROKEN } NetRead;
 /* Standard input must be ready. */
 NetRead net_read(int socket, char *into, size_t size, size_t *got);
 
+/* For a connection on which requests are answered. Small writes go at once, and a write to a peer
+ * that has left fails, also if a library makes it on this thread. */
+void net_prepare_to_answer(int socket);
+/* As recv and send. After -1, net_should_retry says whether the socket was only not ready. */
+int net_receive(int socket, char *into, int size);
+int net_send(int socket, const char *data, int size);
+bool net_should_retry(void);
+/* Why this thread's last call on a socket failed, also if a library made it. */
+const char *net_last_error(void);
+
 typedef struct {
-    int socket; /* NET_NONE is passed over */
-    bool connecting;
-    bool ready; /* the result */
+    int socket;   /* NET_NONE is passed over */
+    bool writing; /* or connecting; otherwise it waits to read or accept */
+    bool ready;   /* the result */
 } NetWait;
 /* Returns when any is ready, on a signal, or after `millis`. */
 void net_wait(NetWait *sockets, size_t count, int millis);
 
-/* A pair of descriptors by which another thread ends a net_wait on `heard`. Closed with `a`. */
+/* A pair of sockets by which another thread ends a net_wait on `heard`. Closed with `a`. */
 typedef struct {
     int heard, rung;
 } NetBell;

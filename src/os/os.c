@@ -1,14 +1,10 @@
 #include "os/os.h"
 
 #include "os/secret.h"
+#include "os/system.h"
 
-#include <limits.h>
-#include <malloc.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 #include <uv.h>
 
 int64_t os_now(void) {
@@ -28,14 +24,10 @@ int64_t os_memory(void) {
     return (int64_t)(limit && limit < total ? limit : total);
 }
 
-void os_limit_heaps(int count) { mallopt(M_ARENA_MAX, count); }
-
-void os_return_free_memory(void) { malloc_trim(0); }
-
 const char *os_program(Arena *a) {
-    char path[PATH_MAX];
+    char path[SYSTEM_PATH_BYTES];
     size_t size = sizeof path;
-    return uv_exepath(path, &size) ? "tarn" : str_copy(a, path);
+    return uv_exepath(path, &size) ? "tarn" : system_path_back(a, path);
 }
 
 /* The environment as it was at start. */
@@ -49,21 +41,25 @@ int64_t os_started(void) { return started; }
 void os_init(void) {
     started = os_now();
     Arena *a = environment_arena = arena_new();
-    for (char **entry = environ; *entry; entry++) PUSH(a, &environment, str_copy(a, *entry));
+    uv_env_item_t *items;
+    int count;
+    if (uv_os_environ(&items, &count)) abort();
+    for (int i = 0; i < count; i++)
+        PUSH(a, &environment, str_fmt(a, "%s=%s", items[i].name, items[i].value));
+    uv_os_free_environ(items, count);
     EACH (entry, environment) {
         if (!str_starts(*entry, "AWS_") && !str_starts(*entry, "DUCKDB_S3_")) continue;
         const char *name = str_slice(a, *entry, strcspn(*entry, "="));
         if (strstr(name, "SECRET") || str_ends(name, "TOKEN")) secret_add(name, os_env(name));
-        uv_os_unsetenv(name);
+        system_unset(name);
     }
-    /* A file-size limit then fails the write, like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
+    system_init();
 }
 
 const char *os_env(const char *name) {
     size_t len = strlen(name);
     EACH (entry, environment)
-        if (strncmp(*entry, name, len) == 0 && (*entry)[len] == '=') return *entry + len + 1;
+        if (system_same_name(*entry, name, len) && (*entry)[len] == '=') return *entry + len + 1;
     return NULL;
 }
 
@@ -71,7 +67,7 @@ char **os_environment(Arena *a, StrList extra) {
     StrList all = {0};
     EACH (entry, environment) {
         bool replaced = false;
-        EACH (own, extra) replaced |= strncmp(*own, *entry, strcspn(*entry, "=") + 1) == 0;
+        EACH (own, extra) replaced |= system_same_name(*own, *entry, strcspn(*entry, "=") + 1);
         if (!replaced) PUSH(a, &all, *entry);
     }
     EACH (own, extra) PUSH(a, &all, *own);
@@ -79,24 +75,10 @@ char **os_environment(Arena *a, StrList extra) {
     return (char **)all.items;
 }
 
-bool os_is_terminal(int fd) { return isatty(fd); }
-
-int os_terminal_width(int fd) {
-    struct winsize size;
-    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
-}
-
 static atomic_bool stopping;
 
-static void on_signal(int number) {
-    if (atomic_exchange(&stopping, true)) _exit(128 + number);
-}
-
-void cancel_on_signals(void) {
-    /* Without SA_RESTART, so that a read that is waiting for input returns. */
-    struct sigaction action = {.sa_handler = on_signal};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+void cancel_request(int signal_number) {
+    if (atomic_exchange(&stopping, true)) _Exit(128 + signal_number);
 }
 
 void cancel_reset(void) { stopping = false; }

@@ -1,6 +1,7 @@
 #include "os/process.h"
 
 #include "os/os.h"
+#include "os/system.h"
 
 #include <signal.h>
 #include <uv.h>
@@ -52,13 +53,9 @@ static void close_handle(uv_handle_t *handle, void *unused) {
     if (!uv_is_closing(handle)) uv_close(handle, NULL);
 }
 
-static char **null_terminated(Arena *a, StrList list) {
-    char **array = NEW_ARRAY(a, char *, list.len + 1);
-    for (size_t i = 0; i < list.len; i++) array[i] = (char *)list.items[i];
-    return array;
-}
-
 bool process_run(Arena *a, const ProcessSpec *spec, ProcessResult *out, Err *err) {
+    Invocation call;
+    TRY(system_invocation(a, spec->folder, spec->argv, &call, err));
     uv_loop_t loop;
     int problem = uv_loop_init(&loop);
     if (problem) return fail(err, ERR_IO, "could not run a program: %s", uv_strerror(problem));
@@ -73,8 +70,9 @@ bool process_run(Arena *a, const ProcessSpec *spec, ProcessResult *out, Err *err
         stdio[i + 1].data.stream = (uv_stream_t *)&child.outputs[i].pipe;
     }
     uv_process_options_t options = {.exit_cb = on_child_exit,
-                                    .file = spec->argv.items[0],
-                                    .args = null_terminated(a, spec->argv),
+                                    .file = call.file,
+                                    .args = call.args,
+                                    .flags = UV_PROCESS_WINDOWS_VERBATIM_ARGUMENTS,
                                     .env = os_environment(a, spec->env),
                                     .cwd = spec->folder,
                                     .stdio_count = 3,
@@ -95,5 +93,5 @@ bool process_run(Arena *a, const ProcessSpec *spec, ProcessResult *out, Err *err
     out->errors = buf_bytes(&child.outputs[1].bytes);
     if (!problem) return cancel_check(err);
     return fail(err, problem == UV_ENOENT ? ERR_MISSING : ERR_IO, "could not run \"%s\": %s",
-                options.file, uv_strerror(problem));
+                spec->argv.items[0], uv_strerror(problem));
 }

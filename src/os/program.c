@@ -4,20 +4,15 @@
 #include "os/fs.h"
 #include "os/os.h"
 #include "os/secret.h"
+#include "os/system.h"
 
 #include <assert.h>
-#include <unistd.h>
 
 enum { MOST_SAID_BYTES = 1 << 20, DETAIL_LINES = 10, GRACE_MS = 5000, KILLED_BY = 128 };
 
-static bool is_runnable(const char *path) { return access(path, X_OK) == 0 && !fs_is_folder(path); }
-
 static bool find_program(Arena *a, const char *folder, const char **name, Err *err) {
-    const char *path = strchr(*name, '/') ? "." : os_env("PATH");
-    StrList places = str_split(a, path ? path : "/usr/bin:/bin", ':');
-    EACH (place, places) {
-        const char *found = path_join(a, path_join(a, folder, *place), *name);
-        if (!is_runnable(found)) continue;
+    const char *found = system_find_program(a, folder, *name);
+    if (found) {
         *name = found;
         return true;
     }

@@ -3,8 +3,8 @@
 #include "os/fs.h"
 
 #include "os/hash.h"
+#include "os/system.h"
 
-#include <limits.h>
 #include <uv.h>
 
 #define ROOT_PREFIX "tarn-process-"
@@ -17,11 +17,11 @@ static void remove_quietly(void *path) {
 }
 
 static bool make_parent(Arena *a, const char **parent, Err *err) {
-    char system[PATH_MAX];
+    char system[SYSTEM_PATH_BYTES];
     size_t size = sizeof system;
     if (!*parent && uv_os_tmpdir(system, &size) < 0)
         return fail(err, ERR_IO, "could not find the temporary folder");
-    if (!*parent) *parent = str_copy(a, system);
+    if (!*parent) *parent = system_path_back(a, system);
     return fs_make_folders(*parent, err);
 }
 

@@ -1,5 +1,6 @@
 #include "project/lines.h"
 
+#include "os/search.h"
 #include "project/sqlx.h"
 
 #include <ctype.h>
@@ -67,7 +68,7 @@ static double likeness(const char *sql, const char *written) {
         size_t len = 0;
         while (is_word_char(at[len])) len++;
         words += len > 0;
-        shared += len > 0 && memmem(written, strlen(written), at, len);
+        shared += len > 0 && mem_find(written, strlen(written), at, len);
         at += MAX(len, 1);
     }
     return words ? (double)shared / words : 0;

@@ -1,11 +1,10 @@
+#include "base/wildcard.h"
 #include "os/fs.h"
 #include "os/program.h"
 #include "project/api.h"
 #include "project/definition.h"
 #include "project/lines.h"
 #include "project/loader.h"
-
-#include <fnmatch.h>
 
 enum { DEFAULT_EVERY_MS = 5000, LEAST_EVERY_MS = 100 };
 
@@ -251,9 +250,9 @@ static StrList path_parts(Arena *a, const char *path) {
 /* Whether a pattern, from part `at` on, can lead into the table's folder or its quarantine's. */
 static bool leads_to_table(Arena *a, StrList pattern, size_t at, TableName table) {
     if (at == pattern.len || str_eq(pattern.items[at], "**")) return true;
-    TRY(!fnmatch(pattern.items[at++], table.schema, FNM_NOESCAPE));
-    return at == pattern.len || !fnmatch(pattern.items[at], table.name, FNM_NOESCAPE) ||
-           !fnmatch(pattern.items[at], str_fmt(a, "%s_quarantine", table.name), FNM_NOESCAPE);
+    TRY(wildcard_matches(pattern.items[at++], table.schema));
+    return at == pattern.len || wildcard_matches(pattern.items[at], table.name) ||
+           wildcard_matches(pattern.items[at], str_fmt(a, "%s_quarantine", table.name));
 }
 
 Actions source_lake_inputs(Arena *a, const Loader *l, const Action *action) {

@@ -1,13 +1,8 @@
+/* The tests link their own definitions, so the linker leaves this file out. */
 #include "serve/clock.h"
 
 #include "os/os.h"
 
-#include <time.h>
+int64_t schedule_now(void) { return os_now(); }
 
-__attribute__((weak)) int64_t schedule_now(void) { return os_now(); }
-
-__attribute__((weak)) double schedule_uptime(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_BOOTTIME, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
+double schedule_uptime(void) { return os_seconds_since_boot(); }

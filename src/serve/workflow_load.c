@@ -1,11 +1,10 @@
 #include "serve/workflow.h"
 
+#include "base/wildcard.h"
 #include "os/fs.h"
 #include "os/program.h"
 #include "os/secret.h"
 #include "project/tree.h"
-
-#include <fnmatch.h>
 
 enum {
     MOST_NAME_BYTES = 100,
@@ -141,8 +140,8 @@ static bool check_trigger(const Yaml *map, const Trigger *t, Err *err) {
     }
     if (t->kind == TRIGGER_EVENT && !is_name(t->value))
         return fail_name("an event", t->value, map->file, map->line, err);
-    if (t->kind == TRIGGER_PUBSUB &&
-        fnmatch("projects/?*/subscriptions/?*", t->value, FNM_PATHNAME))
+    if (t->kind == TRIGGER_PUBSUB && (!wildcard_matches("projects/?*/subscriptions/?*", t->value) ||
+                                      wildcard_matches("*/*/*/*/*", t->value)))
         return yaml_fail(map, err,
                          "\"pubsub\" must be projects/PROJECT/subscriptions/NAME, not \"%s\"",
                          t->value);

@@ -148,12 +148,13 @@ static bool run_host(Arena *a, const char *project, const char *scratch, json_t 
     json_object_set_new(job, "done", json_from_text(done));
     TRY(fs_write(host, embedded_bytes(PLUGIN_HOST), err) &&
         fs_write(job_path, bytes_of(json_text(a, job)), err));
-    const char *argv[] = {os_env("TARN_PYTHON") ? os_env("TARN_PYTHON") : "python3", "-B", host,
-                          job_path};
+    const char *argv[] = {os_env("TARN_PYTHON") ? os_env("TARN_PYTHON") : OS_NAMES.python, "-B",
+                          host, job_path};
     ProcessResult result;
     if (!process_run(a, &(ProcessSpec){{argv, COUNT(argv)}, project}, &result, err)) {
         if (err->kind == ERR_MISSING)
-            err_hint(err, "A Python plugin needs python3 on PATH, or its path in TARN_PYTHON.");
+            err_hint(err, "A Python plugin needs %s on PATH, or its path in TARN_PYTHON.",
+                     OS_NAMES.python);
         return false;
     }
     return fs_exists(done) || fail_python(a, problem, &result, err);

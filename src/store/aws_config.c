@@ -45,7 +45,7 @@ static const char *without_indents(Arena *a, const char *text) {
 
 static bool read_file(Arena *a, const char *variable, const char *name,
                       enum aws_profile_source_type kind, Profiles **out, Err *err) {
-    const char *path = aws_variable(variable), *home = aws_variable("HOME");
+    const char *path = aws_variable(variable), *home = aws_variable(OS_NAMES.home_variable);
     Bytes text;
     if (!path && home) path = str_fmt(a, "%s/.aws/%s", home, name);
     if (!path) return true;

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/json.h"
+#include "os/os.h"
 #include "os/process.h"
 #include "store/aws_roles.h"
 
@@ -19,7 +20,7 @@ static bool from_variables(AwsSettings *aws, Err *err) {
  * without the AWS_* variables, a time limit or its errors. */
 static bool from_process(Arena *a, const char *profile, const char *command, AwsSettings *aws,
                          Err *err) {
-    const char *argv[] = {"/bin/sh", "-c", command};
+    const char *argv[] = {OS_NAMES.shell, OS_NAMES.shell_option, command};
     ProcessSpec spec = {{argv, COUNT(argv)}, .timeout_ms = PROCESS_TIMEOUT_MS};
     ProcessResult result;
     TRY(process_run(a, &spec, &result, err));

@@ -5,7 +5,6 @@
 #include "os/fs.h"
 #include "store/read_all.h"
 
-#include <endian.h>
 #include <roaring/roaring64.h>
 #include <zlib.h>
 
@@ -21,7 +20,7 @@ static bool z85_decode(Arena *a, const char *text, Bytes *out) {
         uint32_t word = 0;
         for (int i = 0; i < Z85_GROUP; i++)
             word = word * (uint32_t)strlen(DIGITS) + (uint32_t)(strchr(DIGITS, *text++) - DIGITS);
-        word = htobe32(word);
+        word = __builtin_bswap32(word);
         buf_add(&bytes, &word, WORD);
     }
     *out = buf_bytes(&bytes);
@@ -74,8 +73,9 @@ static bool cut_out(Bytes file, const Deletions *d, Bytes *out) {
     size_t offset = (size_t)d->offset, size = (size_t)d->size, frame = 2 * (size_t)WORD;
     TRY(offset < file.len && size + frame <= file.len - offset && *file.data == FILE_VERSION);
     *out = (Bytes){file.data + offset + WORD, size};
-    return be32toh(word_at(file.data + offset)) == size &&
-           be32toh(word_at(out->data + size)) == crc32_z(0, (const Bytef *)out->data, size);
+    return __builtin_bswap32(word_at(file.data + offset)) == size &&
+           __builtin_bswap32(word_at(out->data + size)) ==
+               crc32_z(0, (const Bytef *)out->data, size);
 }
 
 static void free_bitmap(void *bitmap) { roaring64_bitmap_free(bitmap); }
@@ -88,7 +88,7 @@ static bool parse(Arena *a, const DataFile *file, const Bytes *stored, const Row
     Bytes bytes;
     const char *reason;
     TRY(stored ? cut_out(*stored, d, &bytes) : z85_decode(a, d->inlined, &bytes));
-    TRY(bytes.len >= (size_t)d->size && le32toh(word_at(bytes.data)) == BITMAP_MAGIC);
+    TRY(bytes.len >= (size_t)d->size && word_at(bytes.data) == BITMAP_MAGIC);
     roaring64_bitmap_t *bitmap =
         roaring64_bitmap_portable_deserialize_safe(bytes.data + WORD, (size_t)d->size - WORD);
     TRY(bitmap);

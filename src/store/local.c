@@ -31,7 +31,7 @@ static bool local_download(Store *s, Arena *scratch, const char *key, const char
     enum { PIECE = 1 << 20 };
     File *from, *to;
     TRY(file_open(scratch, store_url(scratch, s, key), FILE_READ, &from, err));
-    TRY(file_open(scratch, path, FILE_CREATE, &to, err));
+    TRY(file_open(scratch, path, FILE_NEW, &to, err));
     char *piece = arena_alloc(scratch, PIECE);
     for (size_t got = PIECE; got == PIECE;)
         TRY(file_read(from, -1, piece, PIECE, &got, err) &&
@@ -147,9 +147,9 @@ static bool local_upload(Store *s, Arena *a, const char *key, Upload **out, Err 
     File *file;
     bool ok = false;
     for (int attempt = 0; attempt < 2 && !ok; attempt++) { /* vacuum removes empty folders */
-        ok = make_folder((LocalStore *)s, scratch, folder, err) &&
-             file_open(scratch, u->aside, fs_exists(path) ? FILE_CREATE_PRIVATE : FILE_CREATE,
-                       &file, err);
+        ok =
+            make_folder((LocalStore *)s, scratch, folder, err) &&
+            file_open(scratch, u->aside, fs_exists(path) ? FILE_NEW_PRIVATE : FILE_NEW, &file, err);
         if (!ok && err->kind != ERR_MISSING) break;
     }
     arena_free(scratch);

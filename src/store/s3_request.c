@@ -242,7 +242,7 @@ bool s3_send(Bucket *bucket, Arena *a, const S3Request *request, S3Reply *out, E
         TRY(aws_settings(&x.aws, err));
         if (request->into_path)
             TRY((attempt == 1 || fs_remove(request->into_path, err)) &&
-                file_open(a, request->into_path, FILE_CREATE, &x.file, err));
+                file_open(a, request->into_path, FILE_NEW, &x.file, err));
         FAULT("s3.request", err);
         bool moved = perform(&x, out);
         FAULT("s3.reply", err);

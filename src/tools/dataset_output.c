@@ -2,10 +2,10 @@
 
 #include "os/fs.h"
 #include "os/os.h"
+#include "os/utf8_locale.h"
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <locale.h>
 
 static const char *dtype_name(const Type *type, const ColumnProfile *column) {
     /* NumPy's integers and booleans hold no nulls; the second name is pandas' type that does. */
@@ -81,11 +81,10 @@ static bool write_archive(Arena *a, const char *path, const char *archive_path, 
 
 bool wrap_in_7z(const char *path, const char *archive_path, Err *err) {
     /* libarchive converts the entry's name through the thread's locale. */
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), before = uselocale(utf8);
+    void *before = utf8_locale_enter();
     Arena *a = arena_new();
     bool ok = write_archive(a, path, archive_path, err);
     arena_free(a);
-    uselocale(before);
-    if (utf8) freelocale(utf8);
+    utf8_locale_leave(before);
     return ok;
 }

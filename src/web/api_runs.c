@@ -172,8 +172,9 @@ static bool get_log(const Request *r, Response *out, Err *err) {
     else
         TRY(err->kind == ERR_MISSING);
     bool done = has_ended && got < LOG_PIECE;
-    const char *last_break = done ? NULL : memrchr(piece, '\n', got);
-    if (last_break) got = (size_t)(last_break - piece) + 1;
+    size_t whole_lines = done ? 0 : got;
+    while (whole_lines && piece[whole_lines - 1] != '\n') whole_lines--;
+    if (whole_lines) got = whole_lines;
     return respond_json(r, out,
                         json_pack("{so sI sb}", "text",
                                   json_from_text(utf8_repair(r->arena, (Bytes){piece, got})),

@@ -1,10 +1,9 @@
 #include "web/grant.h"
 
 #include "base/calendar.h"
+#include "base/wildcard.h"
 #include "os/fs.h"
 #include "os/os.h"
-
-#include <fnmatch.h>
 
 const Grant OWNER_GRANT = {.kind = GRANT_OWNER};
 
@@ -43,10 +42,9 @@ bool grant_is_current(const Grant *g) {
 static bool part_matches(Arena *a, const char *pattern, const char *text) {
     Buf escaped = {.arena = a};
     for (const char *c = str_lower(a, pattern); *c; c++) {
-        if (strchr("\\?[", *c)) buf_char(&escaped, '\\');
-        buf_char(&escaped, *c);
+        buf_fmt(&escaped, strchr("?[", *c) ? "[%c]" : "%c", *c);
     }
-    return fnmatch(buf_text(&escaped), str_lower(a, text), 0) == 0;
+    return wildcard_matches(buf_text(&escaped), str_lower(a, text));
 }
 
 static bool is_quarantine(Arena *a, const char *name) {

@@ -1,14 +1,15 @@
 #include "web/server.h"
 
 #include "base/err_json.h"
+#include "os/ip.h"
+#include "os/net.h"
 #include "os/os.h"
 #include "serve/scheduler.h"
 #include "web/connections.h"
 #include "web/server_guard.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
 #include <microhttpd.h>
+#include <uv.h>
 
 enum {
     MOST_BODY_BYTES = 1 << 20,
@@ -219,7 +220,8 @@ static void on_connection(void *server, struct MHD_Connection *connection, void 
         connection_remove(*client);
         return;
     }
-    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    int socket =
+        (int)MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     *client = connection_add(((Server *)server)->connections, socket);
 }
 
@@ -238,14 +240,14 @@ typedef union {
 static bool parse_address(const ServerOptions *o, Address *out, Err *err) {
     bool is_loopback;
     memset(out, 0, sizeof *out);
-    if (inet_pton(AF_INET, o->address, &out->v4.sin_addr) == 1) {
+    if (ip_parse(o->address, false, &out->v4.sin_addr)) {
         out->v4.sin_family = AF_INET;
-        out->v4.sin_port = htons((uint16_t)o->port);
-        is_loopback = ntohl(out->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-    } else if (inet_pton(AF_INET6, o->address, &out->v6.sin6_addr) == 1) {
+        out->v4.sin_port = __builtin_bswap16((uint16_t)o->port);
+        is_loopback = ip_is_loopback(&out->v4.sin_addr, false);
+    } else if (ip_parse(o->address, true, &out->v6.sin6_addr)) {
         out->v6.sin6_family = AF_INET6;
-        out->v6.sin6_port = htons((uint16_t)o->port);
-        is_loopback = IN6_IS_ADDR_LOOPBACK(&out->v6.sin6_addr);
+        out->v6.sin6_port = __builtin_bswap16((uint16_t)o->port);
+        is_loopback = ip_is_loopback(&out->v6.sin6_addr, true);
     } else {
         return fail(err, ERR_USAGE, "\"%s\" is not an IP address", o->address);
     }
@@ -266,7 +268,7 @@ bool server_start(Arena *a, const ServerOptions *options, const char **url, Err 
     Address address;
     TRY(parse_address(options, &address, err));
     bool is_v6 = address.any.sa_family == AF_INET6;
-    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC |
                      (is_v6 ? MHD_USE_IPv6 : 0);
     Server *server = NEW(a, Server);
     *server = (Server){*options, connections_new(a, MOST_CONNECTIONS)};
@@ -279,7 +281,7 @@ bool server_start(Arena *a, const ServerOptions *options, const char **url, Err 
         leave_escaped, NULL, MHD_OPTION_END);
     if (!daemon) {
         err_set(err, ERR_USAGE, "could not listen on port %d of %s: %s", options->port,
-                options->address, strerror(errno));
+                options->address, net_last_error());
         err_hint(err, "Choose another with --port; 0 takes any that is free.");
         return false;
     }

@@ -7,6 +7,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef SIGSTOP
+static void send_signal(bool kills) { raise(kills ? SIGKILL : SIGSTOP); }
+#else
+/* The Windows program is tested under Wine, where it is a Linux process and can signal itself. */
+static void send_signal(bool kills) {
+    enum { GETPID = 39, KILL = 62, LINUX_SIGKILL = 9, LINUX_SIGSTOP = 19 };
+    int64_t self = GETPID, call = KILL, number = kills ? LINUX_SIGKILL : LINUX_SIGSTOP;
+    __asm__ volatile("syscall" : "+a"(self) : : "rcx", "r11");
+    __asm__ volatile("syscall" : "+a"(call) : "D"(self), "S"(number) : "rcx", "r11", "memory");
+    os_sleep(100); /* the signal may go to another thread first */
+}
+#endif
+
 bool fault_hit(const char *name, Err *err) {
     static _Atomic long hits;
     const char *plan = os_env("TARN_FAULT");
@@ -17,6 +30,6 @@ bool fault_hit(const char *name, Err *err) {
 
     fprintf(stderr, "fault %s\n", name);
     if (str_eq(action, "fail")) return fail(err, ERR_IO, "injected failure at \"%s\"", name);
-    raise(str_eq(action, "kill") ? SIGKILL : SIGSTOP);
+    send_signal(str_eq(action, "kill"));
     return true;
 }

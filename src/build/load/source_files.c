@@ -222,7 +222,7 @@ static bool write_bad_rows(Arena *a, ArrivedFiles files, const char *path, Err *
     enum { PIECE = 1 << 20 };
     File *file;
     Buf lines = {.arena = a};
-    TRY(file_open(a, path, FILE_CREATE, &file, err));
+    TRY(file_open(a, path, FILE_NEW, &file, err));
     EACH (each, files) {
         EACH (row, (*each)->input->bad_rows) {
             buf_fmt(&lines, "{\"file\":%td,\"line\":%lld,\"raw\":", each - files.items + 1,

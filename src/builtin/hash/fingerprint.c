@@ -2,8 +2,6 @@
  * rotations have no meaning but that they mix well. */
 #include "builtin/hash/fingerprint.h"
 
-#include <endian.h>
-
 static const uint64_t K0 = 0xc3a5c85c97cb3127, K1 = 0xb492b66fbe98f273, K2 = 0x9ae16a3b2f90404f;
 
 typedef struct {
@@ -13,7 +11,7 @@ typedef struct {
 static inline uint64_t load(const char *at, size_t size) {
     uint64_t word = 0;
     memcpy(&word, at, size);
-    return le64toh(word);
+    return word;
 }
 static inline uint64_t word_at(const char *at) { return load(at, 8); }
 static inline uint64_t rotate(uint64_t x, int bits) { return x >> bits | x << (64 - bits); }

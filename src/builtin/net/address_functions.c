@@ -1,10 +1,8 @@
 /* IP addresses as text, bytes and numbers. As BYTES, one has 4 or 16, with the highest first. */
 #include "builtin/builtin.h"
+#include "os/ip.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
-
-enum { IPV4_SIZE = 4, IPV6_SIZE = 16 };
 
 static bool check_size(Call *call, int64_t size) {
     return size == IPV4_SIZE || size == IPV6_SIZE ||
@@ -18,8 +16,7 @@ static bool net_ip_from_string(Call *call, Datum *out) {
     bool is_v6 = strchr(copy, ':');
     char *address = arena_alloc(call->arena, IPV6_SIZE);
     out->text = (Bytes){address, is_v6 ? IPV6_SIZE : IPV4_SIZE};
-    out->is_null =
-        strlen(copy) != text.len || inet_pton(is_v6 ? AF_INET6 : AF_INET, copy, address) != 1;
+    out->is_null = strlen(copy) != text.len || !ip_parse(copy, is_v6, address);
     return !out->is_null || call->variant == OR_NULL ||
            call_fail(call, "\"%s\" is not an IP address", copy);
 }
@@ -27,9 +24,7 @@ static bool net_ip_from_string(Call *call, Datum *out) {
 static bool net_ip_to_string(Call *call, Datum *out) {
     Bytes address = call->args[0].text;
     TRY(check_size(call, (int64_t)address.len));
-    char *text = arena_alloc(call->arena, INET6_ADDRSTRLEN);
-    inet_ntop(address.len == IPV4_SIZE ? AF_INET : AF_INET6, address.data, text, INET6_ADDRSTRLEN);
-    out->text = bytes_of(text);
+    out->text = bytes_of(ip_text(call->arena, address));
     return true;
 }
 
@@ -59,7 +54,7 @@ static bool net_ipv4_from_int64(Call *call, Datum *out) {
     int64_t number = call->args[0].integer;
     if (number < INT32_MIN || number > UINT32_MAX)
         return call_fail(call, "%" PRId64 " is not an IPv4 address", number);
-    uint32_t address = htonl((uint32_t)number);
+    uint32_t address = __builtin_bswap32((uint32_t)number);
     out->text = (Bytes){arena_copy(call->arena, &address, IPV4_SIZE), IPV4_SIZE};
     return true;
 }
@@ -70,7 +65,7 @@ static bool net_ipv4_to_int64(Call *call, Datum *out) {
         return call_fail(call, "an IPv4 address has 4 bytes, not %zu", bytes.len);
     uint32_t address;
     memcpy(&address, bytes.data, IPV4_SIZE);
-    out->integer = ntohl(address);
+    out->integer = __builtin_bswap32(address);
     return true;
 }
 

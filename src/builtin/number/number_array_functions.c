@@ -114,8 +114,12 @@ static bool sum_dense(Call *call, Sums *sums) {
     return true;
 }
 
-static int compare_dimensions(const void *x, const void *y, void *kind) {
-    return compare(*(GsKind *)kind, ((const Datum *)x)->items, ((const Datum *)y)->items);
+static int compare_names(const void *x, const void *y) {
+    return compare(GS_STRING, ((const Datum *)x)->items, ((const Datum *)y)->items);
+}
+
+static int compare_numbers(const void *x, const void *y) {
+    return compare(GS_INT64, ((const Datum *)x)->items, ((const Datum *)y)->items);
 }
 
 /* A sparse vector's pairs of dimension and magnitude, in order of dimension. */
@@ -124,9 +128,9 @@ static bool sort_sparse(Call *call, const Datum *vector, GsKind kind, Datum **ou
         if (pair->is_null || pair->items[0].is_null || pair->items[1].is_null)
             return call_fail(call, "a vector cannot hold NULL");
     *out = arena_copy(call->arena, vector->items, vector->len * sizeof(Datum));
-    qsort_r(*out, vector->len, sizeof(Datum), compare_dimensions, &kind);
+    qsort(*out, vector->len, sizeof(Datum), kind == GS_STRING ? compare_names : compare_numbers);
     for (size_t i = 1; i < vector->len; i++)
-        if (!compare_dimensions(*out + i - 1, *out + i, &kind))
+        if (!compare(kind, (*out)[i - 1].items, (*out)[i].items))
             return call_fail(call, "a sparse vector cannot name a dimension twice");
     return true;
 }
@@ -137,7 +141,7 @@ static bool sum_sparse(Call *call, Sums *sums) {
     TRY(sort_sparse(call, &call->args[0], kind, &x) && sort_sparse(call, &call->args[1], kind, &y));
     const Datum *x_end = x + call->args[0].len, *y_end = y + call->args[1].len;
     while (x < x_end || y < y_end) {
-        int order = x == x_end ? 1 : y == y_end ? -1 : compare_dimensions(x, y, &kind);
+        int order = x == x_end ? 1 : y == y_end ? -1 : compare(kind, x->items, y->items);
         double left = order <= 0 ? magnitude(call, 0, x++) : 0;
         add_pair(sums, left, order >= 0 ? magnitude(call, 1, y++) : 0);
     }

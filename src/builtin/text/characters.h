@@ -3,6 +3,7 @@
 #pragma once
 
 #include "builtin/builtin.h"
+#include "os/search.h"
 
 #include <unicode/utf8.h>
 
@@ -43,7 +44,7 @@ static inline bool bytes_are_ascii(Bytes text) {
 /* Where `part` first occurs at or after `from`, which is at most the length. */
 static inline size_t bytes_find(Bytes text, size_t from, Bytes part) {
     if (!part.len || from == text.len) return part.len ? NOT_FOUND : from;
-    const char *found = memmem(text.data + from, text.len - from, part.data, part.len);
+    const char *found = mem_find(text.data + from, text.len - from, part.data, part.len);
     return found ? (size_t)(found - text.data) : NOT_FOUND;
 }
 

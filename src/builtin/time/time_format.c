@@ -3,11 +3,11 @@
 #include "builtin/time/time_format.h"
 
 #include "builtin/time/scanner.h"
+#include "builtin/time/time_posix.h"
 #include "builtin/time/time_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { WIDEST_ELEMENT = 30, MOST_DECIMALS = 18 };
 
@@ -50,7 +50,7 @@ static void add_zone_name(const Writer *w) {
         buf_fmt(w->out, "%+d", w->value.minutes_ahead / 60);
 }
 
-/* False if the element is left to the C library. */
+/* False if the element is left to time_posix_write. */
 static bool add_plain(const Writer *w, char letter) {
     const Civil *c = &w->civil;
     int64_t local = w->value.local, day = civil_day(local);
@@ -122,19 +122,6 @@ static bool add_extended(const Writer *w, Scanner *s) {
     return true;
 }
 
-static void add_by_library(const Writer *w, const char *element) {
-    const Civil *c = &w->civil;
-    struct tm fields = {.tm_year = (int)c->year - 1900,
-                        .tm_mon = (int)c->month - 1,
-                        .tm_mday = (int)c->day,
-                        .tm_hour = (int)c->hour,
-                        .tm_min = (int)c->minute,
-                        .tm_sec = (int)c->second,
-                        .tm_wday = civil_weekday(civil_day(w->value.local)),
-                        .tm_yday = (int)civil_extract(w->value.local, PART_DAYOFYEAR) - 1};
-    w->out->len += strftime(buf_reserve(w->out, 64), 64, element, &fields);
-}
-
 /* `s` is just past the percent sign. */
 static bool add_element(const Writer *w, Scanner *s, Err *err) {
     const char *start = s->at - 1;
@@ -157,10 +144,10 @@ static bool add_element(const Writer *w, Scanner *s, Err *err) {
         buf_add(w->out, whole.data, whole.len);
         return true;
     }
-    /* With these the C library would tell of this machine's time zone. */
+    /* With these, strftime would tell of the time zone of BigQuery's machine. */
     if (!is_narrow || whole.len >= sizeof element || strchr("sZz:+", letter))
         return fail_unsupported(err, "the format element \"%.*s\" is not supported", SHOWN(whole));
-    add_by_library(w, memcpy(element, whole.data, whole.len));
+    time_posix_write(w->out, memcpy(element, whole.data, whole.len), w->value.local);
     return true;
 }
 

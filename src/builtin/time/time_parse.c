@@ -1,10 +1,10 @@
 /* PARSE_DATE and its kin. Elements are read from left to right, and a later one overrides what an
- * earlier one set. Those that GoogleSQL leaves to the C library's strptime are left to it here. */
+ * earlier one set. Those that GoogleSQL leaves to strptime are in time_posix.c. */
 #include "builtin/time/scanner.h"
 #include "builtin/time/time_format.h"
+#include "builtin/time/time_posix.h"
 
 #include <limits.h>
-#include <time.h>
 
 /* A number, and which element of the format gave it, counting from 1. Zeroed, none did. */
 typedef struct {
@@ -17,9 +17,7 @@ typedef struct {
 } InYear;
 
 typedef struct {
-    Arena *arena;
     Scanner format, text;
-    bool is_text_copied; /* so that a zero byte follows it */
     int place;
     struct tm fields;
     int64_t micros;
@@ -49,16 +47,6 @@ static bool read_number(Reader *r, int digits, int least, int most, int *out) {
 static bool read_found(Reader *r, int digits, int least, int most, Found *out) {
     out->place = r->place;
     return read_number(r, digits, least, most, &out->value);
-}
-
-static bool read_by_library(Reader *r, const char *element) {
-    Bytes rest = scan_rest(&r->text);
-    if (!r->is_text_copied)
-        r->text = scanner_of((Bytes){str_slice(r->arena, rest.data, rest.len), rest.len});
-    r->is_text_copied = true;
-    const char *end = strptime(r->text.at, element, &r->fields);
-    if (end) r->text.at = end;
-    return end != NULL;
 }
 
 /* A year may have five digits unless another element follows at once. */
@@ -143,7 +131,7 @@ static bool read_epoch(Reader *r) {
     return !is_negative || r->epoch;
 }
 
-/* Notes what an element that the C library reads is about to set. */
+/* Notes what an element of time_posix.c is about to set. */
 static void note_fields(Reader *r, char letter) {
     if (strchr("cDFx", letter)) r->year_place = r->place;
     if (strchr("cDFxBbh", letter)) r->month_place = r->place;
@@ -198,7 +186,7 @@ static bool read_plain(Reader *r, char letter) {
     case 't': scan_spaces(&r->text); return true;
     default:
         note_fields(r, letter);
-        TRY(read_by_library(r, (char[]){'%', letter, 0}));
+        TRY(time_posix_read(&r->text, 0, letter, fields));
         if (strchr("Aauw", letter)) r->weekday = (Found){fields->tm_wday, r->place};
         return true;
     }
@@ -224,7 +212,7 @@ static bool read_element(Reader *r) {
     if (!modifier || strchr(modifier == 'E' ? "YyC" : "IUVWuw", letter))
         return read_plain(r, letter);
     if (strchr("cXH", letter)) r->is_twelve_hour = false;
-    return read_by_library(r, (char[]){'%', modifier, letter, 0});
+    return time_posix_read(&r->text, modifier, letter, &r->fields);
 }
 
 /* White space in the format matches any amount, and may surround the text. */
@@ -324,8 +312,7 @@ static Scanner without_final_zero_byte(Bytes text) {
 
 bool time_parse(Arena *scratch, Bytes format, Bytes text, GsKind kind, Parsed *out, Err *err) {
     TRY(check_elements(format, kind, scratch, err));
-    Reader r = {.arena = scratch,
-                .format = without_final_zero_byte(format),
+    Reader r = {.format = without_final_zero_byte(format),
                 .text = without_final_zero_byte(text),
                 .fields = {.tm_year = 70, .tm_mday = 1}};
     if (!read_all(&r) || (!r.has_epoch && !find_local(&r, &out->local)))

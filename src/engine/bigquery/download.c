@@ -89,7 +89,7 @@ bool bigquery_download(Arena *a, const Project *project, Db *db, Sql query, Down
     TRY(job_select(b, a, query.text, &job, err) &&
         fs_scratch_folder(a, db_limits(db).scratch, &folder, err));
     const char *path = path_join(a, folder, "rows.jsonl");
-    TRY(file_open(a, path, FILE_CREATE, &w.file, err) && job_pages(b, a, job, write_page, &w, err));
+    TRY(file_open(a, path, FILE_NEW, &w.file, err) && job_pages(b, a, job, write_page, &w, err));
     *out = (Download){
         sql_fmt(
             a,

@@ -2,6 +2,7 @@
  * will not even say what the others are. Each row says what tarn does then. */
 #include "engine/spark/spark_session.h"
 
+#include "os/search.h"
 #include "types/sql_lex.h"
 
 typedef enum {
@@ -70,7 +71,7 @@ bool spark_check_conf(const Yaml *settings, Err *err) {
 }
 
 bool spark_check_plan(const SparkSession *s, Bytes plan, Err *err) {
-    if (!s->may_substitute || !memmem(plan.data, plan.len, "${", 2)) return true;
+    if (!s->may_substitute || !mem_find(plan.data, plan.len, "${", 2)) return true;
     err_set(err, ERR_INPUT,
             "the SQL or a name in it holds \"${\", which this server would replace");
     err_hint(

@@ -3,10 +3,10 @@
 #include "format/text/decoder.h"
 #include "os/fs.h"
 #include "os/os.h"
+#include "os/utf8_locale.h"
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <locale.h>
 #include <stdlib.h>
 
 enum { PIECE_BYTES = 1 << 17 };
@@ -14,7 +14,6 @@ enum { PIECE_BYTES = 1 << 17 };
 
 struct Unpacker {
     struct archive *archive;
-    locale_t utf8; /* libarchive converts names through the thread's locale */
     int64_t members, allowed_bytes;
     /* A tar comes through tarn's decoder, since libarchive does not verify gzip's checksum. */
     Decoder *tar;
@@ -64,7 +63,6 @@ static bool fail_damaged(const Unpacker *u, Err *err) {
 static void close_unpacker(void *unpacker) {
     Unpacker *u = unpacker;
     archive_read_free(u->archive);
-    if (u->utf8) freelocale(u->utf8);
 }
 
 bool unpacker_open(Arena *a, const char *path, Unpacker **out, Err *err) {
@@ -75,7 +73,7 @@ bool unpacker_open(Arena *a, const char *path, Unpacker **out, Err *err) {
     TRY(file_open(a, path, FILE_READ, &file, err) && file_stat(file, &info, err) &&
         file_read(file, 0, magic, sizeof magic - 1, &got, err));
     Unpacker *u = *out = NEW(a, Unpacker);
-    *u = (Unpacker){archive_read_new(), newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0),
+    *u = (Unpacker){archive_read_new(),
                     .allowed_bytes = MAX(ALWAYS_ALLOWED_BYTES, info.size * MOST_EXPANSION),
                     .piece.arena = a};
     if (!u->archive) abort();
@@ -114,9 +112,9 @@ static bool next_entry(Unpacker *u, const char **name, Err *err) {
 }
 
 bool unpacker_next(Unpacker *u, const char **name, Err *err) {
-    locale_t before = uselocale(u->utf8);
+    void *before = utf8_locale_enter();
     bool ok = next_entry(u, name, err);
-    uselocale(before);
+    utf8_locale_leave(before);
     return ok;
 }
 

@@ -195,7 +195,7 @@ static bool open_journal(Work *d, Journal *journal, Sql *actions, Err *err) {
     const char *path;
     *journal = (Journal){0};
     TRY(work_scratch_path(d, "entries.json", &path, err) &&
-        file_open(a, path, FILE_CREATE, &journal->file, err));
+        file_open(a, path, FILE_NEW, &journal->file, err));
     *actions = sql_fmt(a, "FROM %S", checkpoint_lines(a, path));
     return true;
 }

@@ -6,6 +6,7 @@
 #include "format/delta/struct_stats.h"
 #include "os/fs.h"
 #include "os/hash.h"
+#include "os/search.h"
 #include "os/thread.h"
 
 /* In the footer of tarn's checkpoints, this is followed by the hash of all the bytes up to its end.
@@ -44,7 +45,7 @@ bool work_scratch_path(Work *d, const char *name, const char **out, Err *err) {
 
 /* Where the hash starts in `tail`, or NULL. */
 static const char *find_hash(Bytes tail) {
-    const char *mark = memmem(tail.data, tail.len, HASH_MARK, strlen(HASH_MARK));
+    const char *mark = mem_find(tail.data, tail.len, HASH_MARK, strlen(HASH_MARK));
     const char *hash = mark ? mark + strlen(HASH_MARK) : NULL;
     return hash && tail.data + tail.len - hash >= HASH_DIGITS ? hash : NULL;
 }

@@ -75,7 +75,7 @@ static bool open_file(Stash *s, Err *err) {
     TRY(fs_scratch_folder(s->arena, s->scratch, &folder, err));
     const char *path = path_join(s->arena, folder, "rows");
     /* With no name, it is gone however the process ends. */
-    return file_open(s->arena, path, FILE_CREATE, &s->writer, err) &&
+    return file_open(s->arena, path, FILE_NEW, &s->writer, err) &&
            file_open(s->arena, path, FILE_READ, &s->reader, err) && fs_remove(folder, err);
 }
 

@@ -111,8 +111,13 @@ void work_start(Work *w) {
     for (size_t i = 0; i < count; i++) {
         const Target *target = &w->plan->targets.items[i];
         columns[i] = (Column){target->verdict.type, .children = columns + target->children};
-        w->slots[i] = (Slot){target, target->verdict.type->kind, &columns[i],
-                             .children = w->slots + target->children, .date = "1970-01-01"};
+        w->slots[i] = (Slot){
+            target,
+            target->verdict.type->kind,
+            &columns[i],
+            .children = w->slots + target->children,
+        };
+        memcpy(w->slots[i].date, "1970-01-01", sizeof w->slots[i].date);
     }
     for (size_t i = ROOT_TARGET; i < count; i++) slot_grow(w->arena, &w->slots[i], w->batch_rows);
 }

@@ -3,6 +3,7 @@
 #include "format/text/json_cut.h"
 #include "format/text/json_tape.h"
 #include "format/text/utf8.h"
+#include "os/search.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -53,7 +54,7 @@ static bool is_markup(Bytes text, bool is_all) {
     size_t next, first = line_len(text, &next);
     if (first < 3 || *text.data != '<' || !isalpha((unsigned char)text.data[1])) return false;
     bool ends_in_tag = is_all ? text.data[text.len - 1] == '>' : text.data[first - 1] == '>';
-    return ends_in_tag && memmem(text.data, text.len, "</", 2);
+    return ends_in_tag && mem_find(text.data, text.len, "</", 2);
 }
 
 /* "404: Not Found", "Access denied." or "error code: 1020", and nothing else. */

@@ -256,8 +256,7 @@ static bool write_text(Sheet *s, const char *rows_path, const char *path, Err *e
     Writer w = {s, {a}, .carried = NEW_ARRAY(a, Carried, width)};
     Buf rows = {.arena = a};
     File *from, *to;
-    TRY(file_open(a, rows_path, FILE_READ, &from, err) &&
-        file_open(a, path, FILE_CREATE, &to, err));
+    TRY(file_open(a, rows_path, FILE_READ, &from, err) && file_open(a, path, FILE_NEW, &to, err));
     EACH (size, s->sizes) {
         size_t got;
         TRY(file_read(from, -1, buf_reserve(&rows, *size), *size, &got, err));
@@ -283,7 +282,7 @@ static bool convert(Arena *a, const char *path, const ReadOptions *options, int 
                  .left = INT32_MAX};
     TRY(book_read(a, path, options->sheet, &s->book, err));
     if (part_open(s->rest.arena, path, s->book.part, &s->xml, err) &&
-        file_open(a, rows, FILE_CREATE, &s->rows, err) && read_rows(s, threads, err) &&
+        file_open(a, rows, FILE_NEW, &s->rows, err) && read_rows(s, threads, err) &&
         write_text(s, rows, text, err))
         return true;
     if (err->kind == ERR_INPUT) err_context(err, "sheet \"%s\"", s->book.sheet);

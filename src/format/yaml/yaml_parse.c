@@ -1,6 +1,7 @@
 /* Builds the tree from libfyaml's events, so that the limits hold before any work is done. */
 #include "base/map.h"
 #include "format/yaml/yaml.h"
+#include "os/search.h"
 
 #include <libfyaml.h>
 
@@ -201,7 +202,7 @@ bool settings_text_check(Bytes text, const char *file, Err *err) {
 
 /* One looks like a space and is not one to YAML, so it is the likely cause of any error. */
 static void hint_no_break_space(Bytes text, Err *err) {
-    const char *found = memmem(text.data, text.len, "\u00A0", 2);
+    const char *found = mem_find(text.data, text.len, "\u00A0", 2);
     if (!found || !str_starts(err->msg, "not valid YAML")) return;
     int line = 1;
     for (const char *at = text.data; at < found; at++) line += *at == '\n';

@@ -3,16 +3,20 @@
 #include <quickjs.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static char *read_as_function(const char *path, const char *parameters, size_t *len) {
     FILE *in = fopen(path, "rb");
     if (!in) return NULL;
-    char *text = NULL, block[4096];
-    FILE *out = open_memstream(&text, len);
-    fprintf(out, "(function (%s) {", parameters);
-    for (size_t got; (got = fread(block, 1, sizeof block, in)) > 0;) fwrite(block, 1, got, out);
-    fputs("\n})", out);
-    int failed = fclose(out) | ferror(in);
+    long size = fseek(in, 0, SEEK_END) ? -1 : ftell(in);
+    char *text = size < 0 ? NULL : malloc((size_t)size + strlen(parameters) + 32);
+    int failed = !text || fseek(in, 0, SEEK_SET);
+    if (!failed) {
+        *len = (size_t)sprintf(text, "(function (%s) {", parameters);
+        *len += fread(text + *len, 1, (size_t)size, in);
+        *len += (size_t)sprintf(text + *len, "\n})");
+        failed = ferror(in);
+    }
     fclose(in);
     if (!failed) return text;
     free(text);

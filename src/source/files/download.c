@@ -75,7 +75,7 @@ typedef struct {
 
 static bool exchange(Download *d, Arena *a, Exchange *x, Err *err) {
     Body body = {.err = err};
-    TRY(fs_remove(x->path, err) && file_open(a, x->path, FILE_CREATE, &body.file, err));
+    TRY(fs_remove(x->path, err) && file_open(a, x->path, FILE_NEW, &body.file, err));
     bool is_home = url_same_origin(a, d->home, x->url);
     /* Asked for in this way, it is left to `unpack`: curl takes a gzip stream that is cut off. */
     struct curl_slist *headers = curl_slist_append(NULL, "Accept-Encoding: gzip");
@@ -166,7 +166,7 @@ static bool unpack(Arena *a, const char *path, const char *encoding, Err *err) {
     File *file;
     Buf piece = {.arena = a};
     TRY(decoder_open(a, &(TextFile){"", path}, NULL, &decoder, err));
-    TRY(file_open(a, plain, FILE_CREATE, &file, err));
+    TRY(file_open(a, plain, FILE_NEW, &file, err));
     for (bool ended = false; !ended; piece.len = 0)
         TRY(cancel_check(err) && decoder_read(decoder, &piece, PIECE_BYTES, &ended, err) &&
             file_write(file, (Bytes){piece.data, piece.len}, err));

@@ -1,5 +1,6 @@
 #include "source/files/fetch.h"
 
+#include "base/wildcard.h"
 #include "format/text/decoder.h"
 #include "os/http.h"
 #include "os/os.h"
@@ -7,7 +8,6 @@
 #include "source/files/page.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 enum { MOST_PAGES = 100000, MOST_EMPTY_PAGES = 1000 };
 
@@ -19,7 +19,7 @@ static bool grants_access(Arena *a, const char *parameter) {
         "sig", "se", "sp", "spr", "sr", "sv", "sk[estv]", "sk[ot]id"};
     const char *name = str_slice(a, parameter, strcspn(parameter, "="));
     for (size_t i = 0; i < COUNT(patterns); i++)
-        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0) return true;
+        if (wildcard_matches_nocase(patterns[i], name)) return true;
     return false;
 }
 
@@ -46,7 +46,7 @@ UrlParts url_parts(Arena *a, const char *url) {
 /* Any parameter may be a key, whatever its name, unless its value is a date or too short. */
 static bool may_be_secret(Arena *a, const char *parameter) {
     const char *equals = strchr(parameter, '='), *value = equals ? equals + 1 : parameter;
-    bool is_date = fnmatch("[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]", value, 0) == 0;
+    bool is_date = wildcard_matches("[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]", value);
     return grants_access(a, parameter) || (strlen(value) >= SECRET_SHORTEST && !is_date);
 }
 
@@ -209,7 +209,7 @@ static bool join_page(Pager *p, Arena *a, const char *path, const Page *page, Er
     Buf piece = {.arena = a};
     char last = '\n';
     TRY(decoder_open(a, &(TextFile){"", path}, NULL, &decoder, err));
-    TRY(p->joined || file_open(p->arena, p->fetch->path, FILE_CREATE, &p->joined, err));
+    TRY(p->joined || file_open(p->arena, p->fetch->path, FILE_NEW, &p->joined, err));
     for (bool ended = false, is_start = true; !ended; is_start = false, piece.len = 0) {
         TRY(decoder_read(decoder, &piece, PIECE_BYTES, &ended, err));
         Bytes text = buf_bytes(&piece);

@@ -2,6 +2,7 @@
 #include "source/files/files.h"
 
 #include "base/map.h"
+#include "base/wildcard.h"
 #include "os/fs.h"
 #include "os/hash.h"
 #include "os/os.h"
@@ -10,8 +11,6 @@
 #include "source/files/files_stamp.h"
 #include "source/files/manifests.h"
 #include "source/files/members.h"
-
-#include <fnmatch.h>
 
 #define DELTA_LOG "_delta_log"
 
@@ -55,7 +54,7 @@ static bool is_passed_over(const char *name, bool is_folder) {
     /* _SUCCESS and _temporary/, but neither _2024.csv nor _day=1/. */
     if (*name == '_' && !strchr(name, is_folder ? '=' : '.')) return true;
     for (size_t i = 0; i < COUNT(patterns); i++)
-        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0) return true;
+        if (wildcard_matches_nocase(patterns[i], name)) return true;
     return false;
 }
 
@@ -72,7 +71,7 @@ static bool matches(StrList pattern, StrList path, bool or_below) {
     if (str_eq(part, "**"))
         return matches(rest_of(pattern), path, or_below) ||
                matches(pattern, rest_of(path), or_below);
-    return (str_eq(part, name) || fnmatch(part, name, FNM_NOESCAPE) == 0) &&
+    return (str_eq(part, name) || wildcard_matches(part, name)) &&
            matches(rest_of(pattern), rest_of(path), or_below);
 }
 

@@ -102,7 +102,7 @@ static bool copy_pipe(Arena *a, Db *db, RawFile *file, Err *err) {
     File *from = file_stdin(), *to;
     if (!str_eq(file->url, "-")) TRY(file_open(a, file->url, FILE_READ, &from, err));
     TRY(scratch_path(a, db, file, &file->input.path, err));
-    TRY(file_open(a, file->input.path, FILE_CREATE, &to, err));
+    TRY(file_open(a, file->input.path, FILE_NEW, &to, err));
     char *piece = arena_resize(a, NULL, PIECE);
     for (size_t got = PIECE; got == PIECE; file->size += (int64_t)got) {
         TRY(cancel_check(err) && file_read(from, -1, piece, PIECE, &got, err));

@@ -166,7 +166,7 @@ static bool copy_file(Arena *a, const char *path, const Footer *footer, const ch
     enum { PIECE_BYTES = 1 << 20 };
     File *from, *to;
     char *piece = arena_alloc(a, PIECE_BYTES);
-    TRY(file_open(a, path, FILE_READ, &from, err) && file_open(a, copy, FILE_CREATE, &to, err));
+    TRY(file_open(a, path, FILE_READ, &from, err) && file_open(a, copy, FILE_NEW, &to, err));
     for (int64_t at = 0; at < footer->data_size; at += PIECE_BYTES) {
         size_t got;
         TRY(file_read(from, at, piece, (size_t)MIN(PIECE_BYTES, footer->data_size - at), &got,

@@ -18,7 +18,7 @@ static bool copy_member(Arena *a, Unpacker *from, const char *path, json_t *entr
     Buf piece = {.arena = a};
     Hasher *hasher = hasher_new(a);
     int64_t size = 0;
-    TRY(file_open(a, path, FILE_CREATE, &to, err));
+    TRY(file_open(a, path, FILE_NEW, &to, err));
     for (bool ended = false; !ended; piece.len = 0) {
         TRY(unpacker_read(from, &piece, PIECE_BYTES, &ended, err) &&
             file_write(to, buf_bytes(&piece), err));

@@ -211,20 +211,36 @@ static bool read_until_quiet(Sockets *s, Err *err) {
     return true;
 }
 
-/* Turns the sender away, and then takes all that the system has accepted from it. */
-static bool read_the_rest(Sockets *s, Sender *sender, Err *err) {
-    bool is_socket = sender->socket != NET_STDIN;
-    bool finished = is_socket && net_refuse_more(sender->socket);
-    NetWait wait = {sender->socket};
-    for (size_t got; is_socket || sender->drained < MOST_DRAINED_BYTES; sender->drained += got) {
+/* Turns the sender away, and takes all that the system has accepted from it. */
+static bool read_rest_of_socket(Sockets *s, Sender *sender, bool *finished, Err *err) {
+    Buf rest = {.arena = sender->arena};
+    *finished = net_take_rest(sender->socket, &rest);
+    for (size_t at = 0; at < rest.len; at += READ_BYTES) {
+        Bytes piece = {rest.data + at, MIN(rest.len - at, READ_BYTES)};
+        framer_feed(sender->framer, piece, &s->segment);
+        TRY(write_if_large(s, err));
+    }
+    return true;
+}
+
+static bool read_rest_of_input(Sockets *s, Sender *sender, bool *finished, Err *err) {
+    NetWait wait = {NET_STDIN};
+    for (size_t got; sender->drained < MOST_DRAINED_BYTES; sender->drained += got) {
         net_wait(&wait, 1, 0);
         if (!wait.ready) break;
-        NetRead result = net_read(sender->socket, s->buffer, READ_BYTES, &got);
-        finished |= !is_socket && result == NET_CLOSED;
+        NetRead result = net_read(NET_STDIN, s->buffer, READ_BYTES, &got);
+        *finished = result == NET_CLOSED;
         if (result != NET_DATA) break;
         framer_feed(sender->framer, (Bytes){s->buffer, got}, &s->segment);
         TRY(write_if_large(s, err));
     }
+    return true;
+}
+
+static bool read_the_rest(Sockets *s, Sender *sender, Err *err) {
+    bool finished = false;
+    TRY(sender->socket == NET_STDIN ? read_rest_of_input(s, sender, &finished, err)
+                                    : read_rest_of_socket(s, sender, &finished, err));
     drop_sender(s, sender, finished);
     return write_if_large(s, err);
 }

@@ -1,6 +1,7 @@
 #include "web/postgres/listener.h"
 
 #include "os/hash.h"
+#include "os/ip.h"
 #include "os/net.h"
 #include "os/os.h"
 #include "os/peer.h"
@@ -8,8 +9,6 @@
 #include "web/connections.h"
 #include "web/postgres/login.h"
 #include "web/postgres/session.h"
-
-#include <arpa/inet.h>
 
 enum { MOST_SESSIONS = 100, MOST_CONNECTIONS = 128, MOST_PORT = 65535, LOGIN_SECONDS = 30 };
 
@@ -149,14 +148,13 @@ static bool parse_address(Arena *a, const PostgresOptions *o, const char **host,
     *host = colon ? str_slice(a, o->address, (size_t)(colon - o->address)) : "127.0.0.1";
     bool is_v6 = str_starts(*host, "[") && str_ends(*host, "]");
     if (is_v6) *host = str_slice(a, *host + 1, strlen(*host) - 2);
-    struct in6_addr ip;
+    char ip[IPV6_SIZE];
     int64_t number;
     if (!str_to_int(*port, &number) || number < 0 || number > MOST_PORT ||
-        inet_pton(is_v6 ? AF_INET6 : AF_INET, *host, &ip) != 1)
+        !ip_parse(*host, is_v6, ip))
         return fail(err, ERR_USAGE, "option \"--postgres\" takes PORT or IP:PORT, not \"%s\"",
                     o->address);
-    if (o->certificate || (is_v6 ? IN6_IS_ADDR_LOOPBACK(&ip) : ip.s6_addr[0] == IN_LOOPBACKNET))
-        return true;
+    if (o->certificate || ip_is_loopback(ip, is_v6)) return true;
     err_set(err, ERR_USAGE, "cannot serve SQL clients at address \"%s\" without TLS", *host);
     err_hint(err, "Give --postgres-cert and --postgres-key.");
     return false;

@@ -1,15 +1,10 @@
 #include "web/postgres/wire.h"
 
+#include "os/net.h"
 #include "os/os.h"
 
-#include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/socket.h>
 
 enum { STALLED_SECONDS = 600, FULL_BYTES = 64 << 10 };
 
@@ -47,27 +42,23 @@ static void end_tls(void *wire) {
 Wire *wire_new(Arena *a, int socket) {
     Wire *w = NEW(a, Wire);
     *w = (Wire){.socket = socket, .out = {a}};
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    net_prepare_to_answer(socket);
     arena_defer(a, end_tls, w);
-    sigset_t pipe;
-    sigemptyset(&pipe);
-    sigaddset(&pipe, SIGPIPE); /* OpenSSL's writes would raise it */
-    pthread_sigmask(SIG_BLOCK, &pipe, NULL);
     return w;
 }
 
 /* After a call that gave `result` and moved nothing: waits until it is worth trying again. */
-static bool await_retry(Wire *w, int result, short events, double deadline, Err *err) {
-    bool may_retry = result < 0 && (errno == EAGAIN || errno == EINTR);
+static bool await_retry(Wire *w, int result, bool writing, double deadline, Err *err) {
+    bool may_retry = result < 0 && net_should_retry();
     if (w->tls) {
         int why = SSL_get_error(w->tls, result);
         may_retry = why == SSL_ERROR_WANT_READ || why == SSL_ERROR_WANT_WRITE;
-        events = why == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
+        writing = why != SSL_ERROR_WANT_READ;
     }
     w->is_lost = !may_retry || (deadline && os_seconds() > deadline) ||
                  (w->is_unwanted && w->is_unwanted(w->context));
     if (w->is_lost) return fail(err, ERR_IO, "the client has left");
-    poll(&(struct pollfd){.fd = w->socket, .events = events}, 1, 1000);
+    net_wait(&(NetWait){w->socket, writing}, 1, 1000);
     return true;
 }
 
@@ -75,7 +66,7 @@ bool wire_start_tls(Wire *w, Tls *tls, Err *err) {
     w->tls = SSL_new(tls);
     if (!w->tls || !SSL_set_fd(w->tls, w->socket)) return fail(err, ERR_IO, "could not start TLS");
     for (int result; (result = SSL_accept(w->tls)) != 1;)
-        TRY(await_retry(w, result, POLLIN, w->deadline, err));
+        TRY(await_retry(w, result, false, w->deadline, err));
     return true;
 }
 
@@ -83,11 +74,11 @@ static bool receive(Wire *w, Arena *a, size_t size, Body *out, Err *err) {
     char *data = arena_alloc(a, size);
     for (size_t done = 0; done < size;) {
         int got = w->tls ? SSL_read(w->tls, data + done, (int)(size - done))
-                         : (int)recv(w->socket, data + done, size - done, 0);
+                         : net_receive(w->socket, data + done, (int)(size - done));
         if (got > 0)
             done += (size_t)got;
         else
-            TRY(await_retry(w, got, POLLIN, w->deadline, err));
+            TRY(await_retry(w, got, false, w->deadline, err));
     }
     *out = (Body){{data, size}};
     return true;
@@ -110,9 +101,9 @@ bool wire_flush(Wire *w, Err *err) {
     for (size_t done = 0; done < w->out.len;) {
         size_t size = MIN(w->out.len - done, FULL_BYTES);
         int sent = w->tls ? SSL_write(w->tls, w->out.data + done, (int)size)
-                          : (int)send(w->socket, w->out.data + done, size, MSG_NOSIGNAL);
+                          : net_send(w->socket, w->out.data + done, (int)size);
         if (sent <= 0) {
-            TRY(await_retry(w, sent, POLLOUT, deadline, err));
+            TRY(await_retry(w, sent, true, deadline, err));
             continue;
         }
         done += (size_t)sent;

@@ -3,6 +3,7 @@
 #include "format/text/csv/gutters.h"
 #include "format/text/csv/top.h"
 #include "format/text/utf8.h"
+#include "os/search.h"
 
 /* A few rows settle nearly every file. The others are looked at again, for a long preamble. */
 enum { FEW_ROWS = 100, MANY_ROWS = 2000 };
@@ -206,7 +207,7 @@ static void offer(Scales *w, CsvReading r) {
 
 static bool occurs(const Scales *w, const char *sep) {
     return (!w->options->quote || *sep != *w->options->quote) &&
-           memmem(w->head.data, w->head.len, sep, strlen(sep));
+           mem_find(w->head.data, w->head.len, sep, strlen(sep));
 }
 
 /* The shortest run of punctuation in a line, if it could be a separator: ~|~, || or ::. Doubled
@@ -274,7 +275,7 @@ static size_t rows_with(const CsvSample *s, const char *part) {
         Bytes text = row->text;
         while (text.len && *text.data == ' ') text.data++, text.len--;
         while (text.len && text.data[text.len - 1] == ' ') text.len--;
-        count += memmem(text.data, text.len, part, strlen(part)) != NULL;
+        count += mem_find(text.data, text.len, part, strlen(part)) != NULL;
     }
     return count;
 }

@@ -1,6 +1,7 @@
 #include "format/text/csv/footer.h"
 
 #include "format/text/plan.h"
+#include "os/search.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -100,7 +101,7 @@ static bool is_total(const CsvLayout *layout, const CsvRow *row, const ReadOptio
 /* "Source: the census", "* provisional" or "(3 rows)". */
 static bool reads_as_note(Cell cell) {
     return strchr("*(", *cell.data) || str_starts(cell.data, "\u00a9") ||
-           str_starts(cell.data, "# ") || memmem(cell.data, cell.len, ": ", 2) ||
+           str_starts(cell.data, "# ") || mem_find(cell.data, cell.len, ": ", 2) ||
            cell.data[cell.len - 1] == ':';
 }
 

@@ -1,6 +1,7 @@
 #include "format/text/csv/gutters.h"
 
 #include "format/text/utf8.h"
+#include "os/search.h"
 
 enum { MOST_LINES = 2000, LONGEST_LINE = 1 << 14 };
 
@@ -96,10 +97,10 @@ Gutters csv_find_gutters(Arena *a, Bytes head) {
     Lines lines = longest_stretch(a, head);
     if (lines.len < 2) return (Gutters){0};
     Gutters all = gutters_of(a, lines);
-    if (lines.len == 2 || memmem(lines.items->data, lines.items->len, "  ", 2)) return all;
+    if (lines.len == 2 || mem_find(lines.items->data, lines.items->len, "  ", 2)) return all;
     /* A title has no padding, and runs across the gutters. */
     Gutters below = gutters_of(a, (Lines){lines.items + 1, lines.len - 1});
     bool is_title = below.len > all.len && content(lines.items + 1, 1, 0, SIZE_MAX) == HOLDS_TEXT &&
-                    memmem(lines.items[1].data, lines.items[1].len, "  ", 2);
+                    mem_find(lines.items[1].data, lines.items[1].len, "  ", 2);
     return is_title ? below : all;
 }

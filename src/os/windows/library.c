@@ -1,0 +1,18 @@
+#include "os/library.h"
+
+#include "os/system.h"
+#include "os/windows/wide.h"
+
+#include <psapi.h>
+
+const char *library_path(Arena *a, const char *symbol) {
+    HMODULE modules[1024];
+    DWORD size = 0;
+    K32EnumProcessModules(GetCurrentProcess(), modules, sizeof modules, &size);
+    for (size_t i = 0; i < MIN(size / sizeof *modules, COUNT(modules)); i++) {
+        wchar_t path[SYSTEM_PATH_BYTES];
+        if (GetProcAddress(modules[i], symbol) && GetModuleFileNameW(modules[i], path, COUNT(path)))
+            return system_path_back(a, wide_to_utf8(a, path));
+    }
+    return NULL;
+}
