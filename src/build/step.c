@@ -103,8 +103,8 @@ bool step_begin(Step *step, const char *reason, Err *err) {
     step->report->reason = str_copy(step->keep, reason);
     step->has_work = true;
     step_log(step, "started, because %s", reason);
-    TRY(step->table->version >= 0 || step->record->exists ||
-        lake_check_spelling(step->lake, step->action->name, err));
+    bool opens = step->table->version >= 0 || step->record->exists;
+    TRY(lake_check_spelling(step->lake, step->action->name, opens, err));
     if (step->on_begin) step->on_begin(step);
     return step_open(step, err);
 }

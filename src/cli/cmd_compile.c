@@ -243,4 +243,5 @@ const Command CMD_COMPILE = {
     .example = "tarn compile --dot | dot -Tsvg > graph.svg",
     .options = OPTIONS,
     .run = run,
+    .takes_paths = true,
 };

@@ -128,4 +128,5 @@ const Command CMD_CONVERT = {
     .example = "tarn convert trips.csv -o trips.parquet",
     .options = OPTIONS,
     .run = run,
+    .takes_paths = true,
 };

@@ -192,4 +192,5 @@ const Command CMD_CRAWL = {
     .example = "tarn crawl data/raw --write",
     .options = OPTIONS,
     .run = run_crawl,
+    .takes_paths = true,
 };

@@ -116,4 +116,5 @@ const Command CMD_EXPLORE = {
     .example = "tarn explore trips.parquet",
     .options = OPTIONS,
     .run = explore,
+    .takes_paths = true,
 };

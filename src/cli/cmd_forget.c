@@ -4,6 +4,7 @@
 #include "os/fs.h"
 #include "os/os.h"
 #include "run/run.h"
+#include "source/files/files.h"
 
 static Builder forgetter(const Action *action) {
     (void)action;
@@ -33,13 +34,10 @@ static bool forget(Args *args, Err *err) {
     TRY(select_one(project, args->operands.items[0], &action, err));
     if (action->kind != ACTION_SOURCE)
         return fail(err, ERR_USAGE, "\"%s\" is not a source of files", action->label);
-    StrList names = {0};
-    for (size_t i = 1; i < args->operands.len; i++) {
-        const char *name = args->operands.items[i];
-        PUSH(a, &names,
-             *name == '/' || *name == '.' ? path_relative(project->folder, path_absolute(a, name))
-                                          : name);
-    }
+    StrList names = files_expand(a, (StrList){args->operands.items + 1, args->operands.len - 1});
+    EACH (name, names)
+        if (path_root_length(*name) || **name == '.')
+            *name = path_relative(project->folder, path_absolute(a, *name));
     TRY(confirm(args, lake, action, names, err));
     bool *chosen = NEW_ARRAY(a, bool, project->actions.len);
     chosen[action->index] = true;
@@ -78,4 +76,5 @@ const Command CMD_FORGET = {
                                 {.include = LIMIT_OPTIONS},
                                 {0}},
     .run = forget,
+    .takes_paths = true,
 };

@@ -20,7 +20,8 @@ static bool unknown_example(Arena *a, const char *name, Err *err) {
 static bool init(Args *args, Err *err) {
     Arena *a = args->arena;
     const char *example = args_text(args, "example");
-    const char *folder = args->operands.len ? args->operands.items[0] : ".";
+    const char *folder =
+        args->operands.len ? path_with_slashes(args->arena, args->operands.items[0]) : ".";
     const char *prefix = str_fmt(a, "%s/", example ? example : "starter");
     LIST(Embedded) files = {0};
     for (const Embedded *file = EXAMPLE_FILES; file->path; file++) {

@@ -42,6 +42,7 @@ typedef struct {
     const Option *options;
     /* False ends with status 2 for ERR_USAGE and otherwise 1. An empty message is not printed. */
     bool (*run)(Args *args, Err *err);
+    bool takes_paths; /* as operands. An option takes one if its value is FILE, FOLDER or DIR */
 } Command;
 
 /* Ends with NULL. */

@@ -75,12 +75,15 @@ static bool parse_options(const Command *command, int argc, char **argv, Args *a
         }
         const struct option *found = longs;
         while (found->val != code) found++;
-        PUSH(a, &args->given, (struct GivenOption){found->name, optarg});
-        while (takes_several(command, &options.items[found - longs]) && optind < argc &&
-               *argv[optind] != '-')
+        const Option *option = &options.items[found - longs];
+        bool is_path = option->value && str_among(option->value, "file folder dir");
+        PUSH(a, &args->given,
+             (struct GivenOption){found->name, is_path ? path_with_slashes(a, optarg) : optarg});
+        while (takes_several(command, option) && optind < argc && *argv[optind] != '-')
             PUSH(a, &args->given, (struct GivenOption){found->name, argv[optind++]});
     }
-    for (int i = optind; i < argc; i++) PUSH(a, &args->operands, argv[i]);
+    for (int i = optind; i < argc; i++)
+        PUSH(a, &args->operands, command->takes_paths ? path_with_slashes(a, argv[i]) : argv[i]);
     return true;
 }
 

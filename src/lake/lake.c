@@ -335,7 +335,8 @@ static LakeEntry absent_entry(void) {
 static bool get_in_any_case(Lake *lake, Arena *a, TableName name, LakeEntry *out, Err *err) {
     *out = absent_entry();
     if (!is_folder_name(name.schema) || !is_folder_name(name.name)) return true;
-    TRY(lake_get_latest(lake, name, out, err));
+    /* Where any spelling would open it, only a listing gives the table's own. */
+    TRY(store_ignores_case(lake->store) || lake_get_latest(lake, name, out, err));
     if (lake_entry_exists(out)) return true;
     TableNames candidates;
     TRY(list_candidates(lake, a, &name, &candidates, err));
@@ -356,15 +357,37 @@ bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plai
     return true;
 }
 
-bool lake_check_spelling(Lake *lake, TableName name, Err *err) {
-    Arena *a = arena_new();
-    LakeEntry entry;
-    bool ok = get_in_any_case(lake, a, name, &entry, err);
-    if (ok && lake_entry_exists(&entry) && !str_eq(name_text(a, entry.name), name_text(a, name))) {
-        const char *stored = name_text(a, entry.name);
-        ok = fail(err, ERR_INPUT, "the lake has \"%s\", a name that differs only by case", stored);
-        err_hint(err, "Spell it as it was, or start over with \"tarn drop %s\".", stored);
+/* The name under which the table's folder is found, on a disk that ignores case. */
+static TableName name_on_disk(const Lake *lake, Arena *a, TableName name) {
+    return (TableName){path_stored_name(a, store_url(a, lake->store, name.schema)),
+                       path_stored_name(a, store_url(a, lake->store, root_of(a, name)))};
+}
+
+static bool check_spelling(Lake *lake, Arena *a, TableName name, Err *err) {
+    const char *reserved = path_name_is_reserved(name.schema) ? name.schema : name.name;
+    if (store_is_local(lake->store) && path_name_is_reserved(reserved)) {
+        err_set(err, ERR_INPUT, "\"%s\" cannot be a folder in the lake: Windows reserves that name",
+                reserved);
+        err_hint(err, "Choose another name than CON, PRN, AUX, NUL, COM1 to COM9 or LPT1 to LPT9.");
+        return false;
     }
+    LakeEntry entry;
+    TRY(get_in_any_case(lake, a, name, &entry, err));
+    TableName stored = lake_entry_exists(&entry)         ? entry.name
+                       : store_ignores_case(lake->store) ? name_on_disk(lake, a, name)
+                                                         : name;
+    const char *text = name_text(a, stored);
+    if (str_eq(text, name_text(a, name))) return true;
+    err_set(err, ERR_INPUT, "the lake has \"%s\", a name that differs only by case",
+            lake_entry_exists(&entry) || str_eq(stored.schema, name.schema) ? text : stored.schema);
+    err_hint(err, "Spell it as it was, or start over with \"tarn drop %s\".", text);
+    return false;
+}
+
+bool lake_check_spelling(Lake *lake, TableName name, bool opens, Err *err) {
+    if (opens && !store_ignores_case(lake->store)) return true;
+    Arena *a = arena_new();
+    bool ok = check_spelling(lake, a, name, err);
     arena_free(a);
     return ok;
 }

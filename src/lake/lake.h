@@ -73,8 +73,9 @@ MUST_USE bool lake_find(Lake *lake, const char *typed, LakeEntry *out, Err *err)
  * drop. */
 MUST_USE bool lake_find_name(Lake *lake, const char *typed, TableName *out, Err *err);
 
-/* Fails if the lake has the name in another case, which SQL could not tell from it. */
-MUST_USE bool lake_check_spelling(Lake *lake, TableName name, Err *err);
+/* Call before writing. Fails if the lake has the name in another case, which SQL could not tell
+ * from it, or if the disk cannot hold it. `opens` says that lake_get finds it under this name. */
+MUST_USE bool lake_check_spelling(Lake *lake, TableName name, bool opens, Err *err);
 /* The name that `name` has in a project's files; false if it is not this environment's. */
 bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plain);
 /* ERR_USAGE for a table that does not exist, with the nearest name as a hint. Returns false. */

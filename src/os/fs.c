@@ -106,6 +106,8 @@ static const char *link_target(Arena *a, const char *path) {
 bool fs_output_path(Arena *a, const char *path, const char **out, Err *err) {
     /* /dev/stdout may lead to a file, which its other writers would lose. */
     bool is_device = str_starts(path, "/dev/") && !str_starts(path, "/dev/shm/");
+    if (path_name_is_reserved(path_name(path)))
+        return fail(err, ERR_USAGE, "cannot write \"%s\": Windows reserves that name", path);
     FileInfo info = {.is_regular = true};
     TRY(fs_stat(path, &info, err) || err->kind == ERR_MISSING); /* fails on a loop of links */
     if (!*path_name(path) || is_device || !info.is_regular)
@@ -160,7 +162,7 @@ bool fs_write(const char *path, Bytes body, Err *err) {
 bool fs_make_folders(const char *path, Err *err) {
     uv_fs_t request;
     int result = CALL(uv_fs_mkdir, system_path(path), 0777);
-    if (result == UV_ENOENT && strchr(path, '/')) {
+    if (result == UV_ENOENT && strchr(path, '/') && path[path_root_length(path)]) {
         Arena *a = arena_new();
         bool ok = fs_make_folders(path_folder(a, path), err);
         arena_free(a);

@@ -1,19 +1,8 @@
-/* fs.h: local files and their names. A file or folder that is absent is ERR_MISSING, and one that
+/* fs.h: local files. A file or folder that is absent is ERR_MISSING, and one that
  * is in the way is ERR_CONFLICT. Any thread may call these. */
 #pragma once
 
-#include "base/str.h"
-
-const char *path_join(Arena *a, const char *folder, const char *name); /* an absolute name wins */
-const char *path_folder(Arena *a, const char *path);                   /* "." if there is none */
-const char *path_name(const char *path);
-const char *path_extension(const char *path); /* with its dot, or "" */
-const char *path_stem(Arena *a, const char *path);
-/* From the working folder, without touching the disk. */
-const char *path_absolute(Arena *a, const char *path);
-/* `path` without the leading `folder`, if it is inside it. */
-const char *path_relative(const char *folder, const char *path);
-bool path_is_url(const char *path);
+#include "os/path.h"
 
 typedef struct {
     const char *name; /* set by fs_list */

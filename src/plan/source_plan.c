@@ -1,5 +1,6 @@
 #include "plan/source_plan.h"
 
+#include "os/path.h"
 #include "plan/source_match.h"
 
 #define NOTE(a, plan, ...) PUSH(a, &(plan)->notes, str_fmt(a, __VA_ARGS__))
@@ -58,7 +59,7 @@ static bool check_some_file(Arena *a, const SourceSurvey *s, Err *err) {
             ? "Paths are relative to the project. Hidden, .tmp and .part files are passed over."
             : "The table keeps its rows. To remove it, use `tarn drop`.");
     EACH (path, s->unmatched)
-        if (**path && str_starts(*path + 1, ":/"))
+        if (**path && str_starts(*path + 1, ":/") && !path_root_length(*path))
             err_hint(err, "Drive letters are Windows' own. Under WSL, C:\\data is /mnt/c/data.");
     return false;
 }

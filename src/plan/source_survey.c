@@ -212,6 +212,23 @@ static bool identify(const Surveyor *s, RawFiles files, Err *err) {
     return true;
 }
 
+/* Where names ignore case, JAN.CSV may have been saved over jan.csv, and so must replace its rows.
+ * It goes by the ledger's spelling, unless the folder does hold both. */
+static void respell_as_loaded(const Surveyor *s, RawFiles files) {
+    Arena *a = s->arena;
+    Map present = {0}, absent = {0};
+    EACH (file, files) map_put(a, &present, file->input.name, file);
+    EACH (d, s->out->loaded)
+        if (!map_get(&present, d->entry.name))
+            map_put(a, &absent, path_key(a, d->entry.name), d->entry.name);
+    EACH (file, files) {
+        const char *name = map_get(&absent, path_key(a, file->input.name));
+        if (!name || map_get(&present, name) || map_get(&s->latest, file->input.name)) continue;
+        file->input.name = name;
+        map_put(a, &present, name, file);
+    }
+}
+
 static bool find_files(Surveyor *s, const char *output, Err *err) {
     Arena *a = s->arena;
     const Project *p = lake_project(s->lake);
@@ -231,6 +248,7 @@ static bool find_files(Surveyor *s, const char *output, Err *err) {
     TRY(members_expand(a, lake_db(s->lake), s->out->action->source->read.member, listings, &files,
                        err));
     write_cache(s, "members", listings, listed);
+    if (PATHS_IGNORE_CASE) respell_as_loaded(s, files);
     EACH (file, files) PUSH(a, &s->out->found, delivery_of(a, file));
     EACH (d, s->out->found) map_put(a, &s->present, d->entry.name, d);
     return true;

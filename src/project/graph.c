@@ -40,7 +40,8 @@ static bool check_name(const Action *action, const char *what, const char *name,
 
 /* Case counts for folders and not for SQL, so a schema must be spelt one way. */
 static bool check_schema(Graph *g, Map *schemas, const Action *action, Err *err) {
-    const char *schema = action->name.schema, *key = str_lower(g->arena, schema);
+    const char *schema = action->name.schema,
+               *key = path_key(g->arena, str_lower(g->arena, schema));
     const Action *other = map_get(schemas, key);
     if (str_eq(key, "information_schema") || str_eq(key, "pg_catalog")) {
         if (action->kind == ACTION_DECLARATION) return true;
@@ -55,7 +56,7 @@ static bool check_schema(Graph *g, Map *schemas, const Action *action, Err *err)
 
 static bool index_names(Graph *g, Err *err) {
     Project *p = g->loader->project;
-    Map schemas = {0};
+    Map schemas = {0}, folders = {0};
     EACH (it, g->loader->actions) {
         Action *action = *it;
         const char *key = str_lower(g->loader->arena, action->label);
@@ -63,6 +64,9 @@ static bool index_names(Graph *g, Err *err) {
         if (p->google && other && action->kind == ACTION_DECLARATION) continue;
         map_put(g->loader->arena, &p->by_label, key, action);
         if (p->is_bigquery) continue;
+        /* SQL tells "É" from "é", but Windows does not. */
+        if (!other) other = map_get(&folders, path_key(g->arena, key));
+        map_put(g->arena, &folders, path_key(g->arena, key), action);
         map_put(g->arena, &g->by_plain, str_lower(g->arena, name_text(g->arena, action->plain)),
                 action);
         /* A declaration may stand for a wildcard table, or for a table that an operation writes. */
@@ -231,9 +235,10 @@ static bool check_exports(Graph *g, Err *err) {
     Map writers = {0};
     EACH (action, g->loader->actions) {
         EACH (path, (*action)->exports)
-            TRY(claim_export(g, &writers, *action,
-                             path_absolute(a, path_join(a, g->loader->project->folder, *path)),
-                             *path, err));
+            TRY(claim_export(
+                g, &writers, *action,
+                path_key(a, path_absolute(a, path_join(a, g->loader->project->folder, *path))),
+                *path, err));
         EACH (to, (*action)->table_exports)
             TRY(claim_export(g, &writers, *action,
                              str_fmt(a, "%s %s", database_place(a, to->url), to->table), to->table,

@@ -237,7 +237,7 @@ static bool load_source(Loader *l, const char *file, Err *err) {
 
 /* The parts of an absolute path or pattern, with each ".." applied. */
 static StrList path_parts(Arena *a, const char *path) {
-    StrList all = str_split(a, path, '/'), parts = {0};
+    StrList all = str_split(a, path_key(a, path_absolute(a, path)), '/'), parts = {0};
     EACH (part, all) {
         if (str_eq(*part, ".."))
             parts.len -= parts.len > 0;
@@ -250,6 +250,7 @@ static StrList path_parts(Arena *a, const char *path) {
 /* Whether a pattern, from part `at` on, can lead into the table's folder or its quarantine's. */
 static bool leads_to_table(Arena *a, StrList pattern, size_t at, TableName table) {
     if (at == pattern.len || str_eq(pattern.items[at], "**")) return true;
+    table = (TableName){path_key(a, table.schema), path_key(a, table.name)};
     TRY(wildcard_matches(pattern.items[at++], table.schema));
     return at == pattern.len || wildcard_matches(pattern.items[at], table.name) ||
            wildcard_matches(pattern.items[at], str_fmt(a, "%s_quarantine", table.name));

@@ -117,7 +117,7 @@ static bool fetch_blobs(Tree *t, Blob **blobs, size_t count, Err *err) {
 
 /* NULL if the path climbs out of the folder. */
 static const char *without_dots(Arena *a, const char *path) {
-    StrList parts = str_split(a, path, '/'), kept = {0};
+    StrList parts = str_split(a, path_with_slashes(a, path), '/'), kept = {0};
     EACH (part, parts) {
         if (str_eq(*part, "..")) {
             if (!kept.len) return NULL;
@@ -126,7 +126,7 @@ static const char *without_dots(Arena *a, const char *path) {
             PUSH(a, &kept, *part);
         }
     }
-    return *path == '/' ? NULL : strs_join(a, kept, "/");
+    return path_root_length(path) ? NULL : strs_join(a, kept, "/");
 }
 
 static bool fail_too_large(const char *path, Err *err) {

@@ -33,7 +33,7 @@ static const char *coded_path(Arena *a, const char *code) {
     Bytes uuid;
     if (len < Z85_UUID || !z85_decode(a, code + len - Z85_UUID, &uuid)) return NULL;
     const char *folder = str_slice(a, code, len - Z85_UUID);
-    if (*folder == '/' || strs_has(str_split(a, folder, '/'), "..")) return NULL;
+    if (path_leads_outside(a, folder)) return NULL;
     Buf digits = {.arena = a};
     buf_hex(&digits, uuid);
     const char *hex = str_lower(a, buf_text(&digits));

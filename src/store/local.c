@@ -88,7 +88,8 @@ static void mark_folder(LocalStore *s, const char *folder, const char *mark) {
 
 static bool make_folder(LocalStore *s, Arena *a, const char *folder, Err *err) {
     if (fs_is_folder(folder)) return true;
-    TRY(make_folder(s, a, path_folder(a, folder), err));
+    bool is_root = !folder[path_root_length(folder)]; /* a drive that is not there */
+    TRY(is_root || make_folder(s, a, path_folder(a, folder), err));
     FAULT("store.make_folder", err);
     mark_folder(s, folder, MADE);
     return fs_make_folders(folder, err);

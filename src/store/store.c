@@ -24,6 +24,8 @@ const char *store_url(Arena *a, const Store *s, const char *key) {
 
 bool store_is_local(const Store *s) { return !path_is_url(s->location); }
 
+bool store_ignores_case(const Store *s) { return PATHS_IGNORE_CASE && store_is_local(s); }
+
 bool store_read(Store *s, Arena *a, const char *key, Bytes *out, Err *err) {
     return s->ops->read(s, a, key, out, err);
 }

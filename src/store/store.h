@@ -32,6 +32,8 @@ MUST_USE bool store_open(Arena *a, const char *location, Store **out, Err *err);
 /* The absolute path or URL by which an engine reads `key`. */
 const char *store_url(Arena *a, const Store *s, const char *key);
 bool store_is_local(const Store *s);
+/* Whether keys that differ only in case name one object, as on a disk under Windows. */
+bool store_ignores_case(const Store *s);
 /* How many small calls are worth making at once. */
 enum { STORE_MOST_AT_ONCE = 16 };
 int store_parallelism(const Store *s);

@@ -51,13 +51,14 @@ static const char *format_name(const Crawler *c, const RawFile *file) {
 static const char *shelf_pattern(Arena *a, const RawFile *file) {
     if (file->is_table || file->origin == ORIGIN_HTTP || file->origin == ORIGIN_PIPE)
         return file->url;
-    const char *base = str_slice(a, file->url, strlen(file->url) - strlen(file->input.below) - 1);
+    size_t len = strlen(file->url) - strlen(file->input.below) - 1;
+    const char *base = str_slice(a, file->url, MAX(len, path_root_length(file->url)));
     StrList parts = files_named_parts(a, file->input.below);
     parts.len--;
     while (parts.len && crawl_is_partition(parts.items[parts.len - 1])) parts.len--;
     EACH (part, parts)
         if (crawl_is_partition(*part)) *part = "*";
-    return path_join(a, *base ? base : "/", strs_join(a, parts, "/"));
+    return path_join(a, base, strs_join(a, parts, "/"));
 }
 
 /* The words of a file's name without its numbers: "yellow_tripdata" for every month. */

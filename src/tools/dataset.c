@@ -49,7 +49,8 @@ StrList dataset_configs(Arena *a, StrList operands) {
         FileInfos files;
         Err ignored; /* reading it as data will say what is wrong */
         if (!fs_is_folder(*operand)) {
-            if (is_config(*operand)) PUSH(a, &configs, *operand);
+            StrList paths = files_expand(a, (StrList){operand, is_config(*operand)});
+            EACH (path, paths) PUSH(a, &configs, *path);
         } else if (fs_list(a, *operand, &files, &ignored)) {
             EACH (file, files)
                 if (is_config(file->name) && *file->name != '.' && !file->is_folder)
@@ -68,7 +69,7 @@ static bool find_input(Job *job, Err *err) {
     PUSH(a, &folders, job->homes.items[0]);
     EACH (home, job->homes) PUSH(a, &folders, path_join(a, *home, "data"));
     EACH (folder, folders) {
-        const char *path = path_join(a, *folder, name->text);
+        const char *path = path_join(a, *folder, path_with_slashes(a, name->text));
         if (!fs_exists(path) || fs_is_folder(path)) path = str_fmt(a, "%s.csv", path);
         if (!fs_exists(path)) continue;
         job->result->input = path_relative(here, path);

@@ -42,6 +42,14 @@ def test_defaults_give_an_archive_and_a_pickle_that_pandas_takes(folder):
     assert frame.iloc[1].tolist() == [1, 100, "b", "001", pd.Timestamp("2024-01-02"), 0.5, 0.1]
 
 
+def test_a_pattern_that_the_shell_did_not_expand(folder):
+    for name in "ab":
+        folder.write(f"data/{name}.csv", "id;n\n1;2\n")
+        folder.write(f"config/{name}.yml", {"name": f"{name}.csv"})
+    folder.tarn("convert", "config/*.yml")
+    assert {"a.parquet.7z", "b.parquet.7z"} < set(outputs(folder))
+
+
 @pytest.mark.parametrize("partition, seen_after", [(True, [2999, 3000, 1000]), (False, [6999])])
 def test_chunks(folder, partition, seen_after):
     folder.write("t.csv", "n;odd\n" + "".join(f"{n};{n if n % 2 else ''}\n" for n in range(7000)))

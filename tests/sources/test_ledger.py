@@ -146,6 +146,11 @@ def test_a_deleted_file_keeps_its_rows_until_it_is_forgotten(loaded):
     assert loaded.run() == {"bronze.t": "unchanged"}
 
 
+def test_forget_expands_a_pattern_that_the_shell_did_not(loaded):
+    assert "data/a.parquet, data/b.parquet" in loaded.tarn("forget", "t", "data/*.parquet", "--yes").stderr
+    assert stored(loaded) == []
+
+
 def test_a_forgotten_file_that_is_still_there_comes_back(loaded):
     assert "still there" in loaded.tarn("forget", "bronze.t", "data/a.parquet", "--yes").stderr
     assert stored(loaded) == [(3, "b")]

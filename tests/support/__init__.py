@@ -63,7 +63,7 @@ class Project:
             path.write_text(json.dumps(content))  # JSON is YAML too
         return path
 
-    def model(self, name, sql, **config):
+    def model(self, name, sql, /, **config):
         """definitions/NAME.sqlx, a table in the schema `silver` unless `config` says otherwise."""
         config = json.dumps({"type": "table", "schema": "silver"} | config)
         return self.write(f"definitions/{name}.sqlx", f"config {config}\n{textwrap.dedent(sql)}\n")

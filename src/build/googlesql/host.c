@@ -218,8 +218,8 @@ static bool claim(Host *h, TableName name, Err *err) {
         err_hint(err, "To give it up, run \"tarn drop %s\".", t->action->label);
         return false;
     }
-    TRY(record->exists || t->entry.table->version >= 0 ||
-        lake_check_spelling(step->lake, t->action->name, err));
+    bool opens = record->exists || t->entry.table->version >= 0;
+    TRY(lake_check_spelling(step->lake, t->action->name, opens, err));
     swap_into_step(s, t);
     t->change = change_new(step, "OPERATION", false);
     swap_into_step(s, t);

@@ -3,7 +3,7 @@
 
 const char *spark_url(Arena *a, const char *url) {
     return str_starts(url, "s3://") ? str_fmt(a, "s3a%s", url + strlen("s3"))
-                                    : str_fmt(a, "file:%s", url);
+                                    : str_fmt(a, "file:%s%s", *url == '/' ? "" : "/", url);
 }
 
 Plan plan_sql(Arena *a, Sql sql) {

@@ -2,6 +2,7 @@
 
 #include "format/delta/log.h"
 #include "os/hash.h"
+#include "os/path.h"
 #include "store/deletions.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 bool action_path(Arena *a, const char *encoded, const char **out, Err *err) {
     if (!encoded || !*encoded) return fail(err, ERR_INPUT, "the log names a file with no path");
     const char *path = *out = percent_decode(a, encoded);
-    if (*path == '/' || strstr(encoded, ":/") || str_starts(path, "../") || strstr(path, "/../"))
+    if (strstr(encoded, ":/") || path_leads_outside(a, path))
         return fail(err, ERR_INPUT, "the log names \"%s\", which is outside the table's folder",
                     path);
     return true;

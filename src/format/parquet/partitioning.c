@@ -4,8 +4,10 @@
 #include "base/letter_case.h"
 #include "base/map.h"
 #include "format/parquet/stats.h"
+#include "os/fs.h"
 #include "types/value.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -155,6 +157,13 @@ static bool describe_value(Buf *out, const char *name, const Column *c, size_t r
     return true;
 }
 
+/* Windows would drop a dot from the end of a name. */
+static const char *folder_value(Arena *a, const char *value) {
+    const char *encoded = percent_encode(a, value, "");
+    return str_ends(encoded, ".") ? str_fmt(a, "%.*s%%2E", (int)strlen(encoded) - 1, encoded)
+                                  : encoded;
+}
+
 bool partition_describe(Arena *a, const Partitioning *p, const Batch *batch, size_t row,
                         const char ***values, const char **folder, Err *err) {
     *values = NEW_ARRAY(a, const char *, p->keys.len);
@@ -168,7 +177,7 @@ bool partition_describe(Arena *a, const Partitioning *p, const Batch *batch, siz
         /* Spark takes a value in the log that names no zone to be in its own. */
         if (value && c->type->kind == TYPE_TIMESTAMPTZ)
             (*values)[key] = str_fmt(a, "%sZ", str_replace(a, value, " ", "T"));
-        char *part = str_fmt(a, "%s=%s", name, value ? percent_encode(a, value, "") : NULL_FOLDER);
+        char *part = str_fmt(a, "%s=%s", name, value ? folder_value(a, value) : NULL_FOLDER);
         if (strlen(part) > LONGEST_FOLDER_NAME) {
             Bytes start = text_floor(buf_bytes(&text), 40, true);
             err_set(err, ERR_INPUT,
@@ -181,6 +190,39 @@ bool partition_describe(Arena *a, const Partitioning *p, const Batch *batch, siz
         }
         *folder = key ? str_fmt(a, "%s/%s", *folder, part) : part;
     }
+    return true;
+}
+
+/* The same COLUMN=VALUE, with the letters of the value escaped too. */
+static const char *without_letters(Arena *a, const char *name) {
+    Buf out = {.arena = a};
+    const char *value = strchr(name, '=');
+    for (const char *at = name; *at; at++) {
+        bool is_escape = at > value + 1 && (at[-1] == '%' || at[-2] == '%');
+        buf_fmt(&out, at > value && isalpha(*at) && !is_escape ? "%%%02X" : "%c", *at);
+    }
+    return out.len <= LONGEST_FOLDER_NAME ? buf_text(&out) : name;
+}
+
+/* Makes the folder, unless another spelling has its place, and gives the spelling that has. */
+static bool claim_name(Arena *a, const char *parent, const char *name, const char **out, Err *err) {
+    TRY(fs_make_folders(path_join(a, parent, name), err));
+    *out = path_stored_name(a, path_join(a, parent, name));
+    return true;
+}
+
+bool partition_claim_folder(Arena *a, const Store *store, const char *root, const char **folder,
+                            Err *err) {
+    if (!**folder || !store_ignores_case(store)) return true;
+    const char *parent = store_url(a, store, root), *stored;
+    StrList names = str_split(a, *folder, '/');
+    EACH (name, names) {
+        TRY(claim_name(a, parent, *name, &stored, err));
+        TRY(str_eq(strchr(stored, '='), strchr(*name, '=')) ||
+            claim_name(a, parent, without_letters(a, *name), &stored, err));
+        parent = path_join(a, parent, *name = stored);
+    }
+    *folder = strs_join(a, names, "/");
     return true;
 }
 

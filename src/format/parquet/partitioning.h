@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/parquet/bits.h"
+#include "store/store.h"
 
 /* Read-only, so threads share it. */
 typedef struct {
@@ -19,6 +20,10 @@ void partition_identity(Buf *out, const Partitioning *p, const Batch *batch, siz
  * Refuses values that would not be read back as they are. */
 MUST_USE bool partition_describe(Arena *a, const Partitioning *p, const Batch *batch, size_t row,
                                  const char ***values, const char **folder, Err *err);
+/* Call before writing there. On a disk that ignores case, "k=nz" would be the folder "k=NZ", and so
+ * becomes "k=%6E%7A". Then the log spells each folder as the disk does, on whatever system. */
+MUST_USE bool partition_claim_folder(Arena *a, const Store *store, const char *root,
+                                     const char **folder, Err *err);
 
 /* The rows of a batch by partition. One thread at a time. */
 typedef struct {

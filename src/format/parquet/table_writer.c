@@ -110,6 +110,7 @@ static bool find_partition(TableWriter *w, Lane *lane, const Batch *batch, size_
     *out = NEW(w->arena, Partition);
     Destination *d = &(*out)->destination;
     TRY(partition_describe(w->arena, &w->partitioning, batch, row, &d->values, &d->folder, err));
+    TRY(partition_claim_folder(w->arena, w->options.store, w->options.root, &d->folder, err));
     map_put(w->arena, &w->by_identity, str_copy(w->arena, buf_text(&lane->identity)), *out);
     PUSH(w->arena, &w->partitions, *out);
     return true;

@@ -1,5 +1,6 @@
 #include "os/windows/wide.h"
 
+#include "os/path.h"
 #include "os/system.h"
 
 wchar_t *wide_from_utf8(Arena *a, const char *text) {
@@ -18,25 +19,15 @@ char *wide_to_utf8(Arena *a, const wchar_t *text) {
 
 wchar_t *wide_path(Arena *a, const char *path) { return wide_from_utf8(a, system_path(path)); }
 
-/* The manifest lifts the limit on a path's length only where an administrator has allowed it.
- * A full path that starts with \\?\ has no limit anywhere. */
 const char *system_path(const char *path) {
-    enum { LONGEST_PLAIN = MAX_PATH - 13 }; /* for a folder, which must have room for a file */
     static _Thread_local char results[2][3 * SYSTEM_PATH_BYTES];
     static _Thread_local unsigned turn;
-    wchar_t given[SYSTEM_PATH_BYTES], full[SYSTEM_PATH_BYTES];
-    if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, given, COUNT(given)))
-        return path;
-    DWORD len = GetFullPathNameW(given, COUNT(full), full, NULL);
-    if (len <= LONGEST_PLAIN || len >= COUNT(full) || wcsncmp(full, L"\\\\?\\", 4) == 0)
-        return path;
-    bool is_share = full[0] == '\\';
-    char *result = results[turn++ % 2];
-    int start = sprintf(result, is_share ? "\\\\?\\UNC" : "\\\\?\\");
-    return WideCharToMultiByte(CP_UTF8, 0, full + is_share, -1, result + start,
-                               (int)sizeof *results - start, NULL, NULL)
-               ? result
-               : path;
+    Arena *a = arena_new();
+    const char *exact = path_for_system(a, path);
+    if (exact != path && strlen(exact) < sizeof *results)
+        path = memcpy(results[turn++ % 2], exact, strlen(exact) + 1);
+    arena_free(a);
+    return path;
 }
 
-const char *system_path_back(Arena *a, const char *path) { return str_replace(a, path, "\\", "/"); }
+const char *system_path_back(Arena *a, const char *path) { return path_with_slashes(a, path); }

@@ -25,7 +25,7 @@ bool database_open(Arena *a, const char *url, const char *folder, bool writes, D
     if (kind == DATABASE_SQLITE) {
         const char *path = url + strlen("sqlite:");
         if (str_starts(path, "//")) path += strlen("//");
-        TRY(sqlite_open(a, path_join(a, folder, path), out, err));
+        TRY(sqlite_open(a, path_join(a, folder, path_with_slashes(a, path)), out, err));
     } else {
         TRY(has_clear_login(url) || database_fail_address(err));
         TRY((kind == DATABASE_POSTGRES ? postgres_open : maria_open)(a, url, out, err));

@@ -22,6 +22,7 @@ typedef struct {
     StrList pattern;  /* empty for a whole folder */
     Store *store;
     const char *bucket; /* its URL, with a slash at the end */
+    bool in_any_case;   /* as on a disk under Windows; the pattern is then in lower case */
     RawFiles found;     /* with `below` set; a Delta log is listed as one file */
 } Walk;
 
@@ -86,8 +87,8 @@ static const char *public_name(Arena *a, const char *name, const char *hidden) {
 
 static RawFile file_at(const Walk *w, const char *below) {
     Arena *a = w->arena;
-    const char *url =
-        *below ? str_fmt(a, "%s/%s", str_eq(w->base, "/") ? "" : w->base, below) : w->base;
+    bool is_root = !w->base[path_root_length(w->base)];
+    const char *url = *below ? str_fmt(a, "%s%s%s", w->base, is_root ? "" : "/", below) : w->base;
     const char *name = public_name(a, path_relative(w->search->folder, url), "");
     RawFile file = {{name, url, *below ? below : path_name(url)}, ORIGIN_DISK, url};
     if (w->store) {
@@ -117,6 +118,12 @@ static bool is_ancestor(const Ancestor *above, const FileInfo *info) {
     return above != NULL;
 }
 
+static bool is_excluded(const Walk *w, const char *folder) {
+    EACH (excluded, w->search->excluded)
+        if (str_eq(path_key(w->arena, *excluded), path_key(w->arena, folder))) return true;
+    return false;
+}
+
 static bool walk_disk(Walk *w, const char *below, const Ancestor *above, Err *err) {
     Arena *a = w->arena;
     const char *folder = path_join(a, w->base, below);
@@ -130,8 +137,8 @@ static bool walk_disk(Walk *w, const char *below, const Ancestor *above, Err *er
         if (!info->is_folder || str_eq(info->name, DELTA_LOG)) {
             add_disk_file(w, path, info, now);
         } else if (!is_passed_over(info->name, true) && !is_ancestor(above, info) &&
-                   !strs_has(w->search->excluded, path_join(a, folder, info->name)) &&
-                   matches(w->pattern, str_split(a, path, '/'), true)) {
+                   !is_excluded(w, path_join(a, folder, info->name)) &&
+                   matches(w->pattern, str_split(a, path_key(a, path), '/'), true)) {
             TRY(walk_disk(w, path, &(Ancestor){info->device, info->inode, above}, err));
         }
     }
@@ -142,8 +149,11 @@ static bool list_disk(Walk *w, const char *from, bool *is_single, Err *err) {
     Arena *a = w->arena;
     w->base = path_absolute(a, path_join(a, w->search->folder, from));
     const char *whole = w->base;
-    while (is_pattern(w->base) && !fs_exists(w->base)) w->base = path_folder(a, w->base);
-    if (w->base != whole) w->pattern = str_split(a, path_relative(w->base, whole), '/');
+    while (is_pattern(w->base + path_root_length(w->base)) && !fs_exists(w->base))
+        w->base = path_folder(a, w->base);
+    if (w->base != whole)
+        w->pattern = str_split(a, path_key(a, path_relative(w->base, whole)), '/');
+    w->in_any_case = PATHS_IGNORE_CASE;
     int64_t now = os_now();
     FileInfo info;
     if (!fs_stat(w->base, &info, err)) return err->kind == ERR_MISSING;
@@ -227,6 +237,7 @@ static bool is_wanted(const Walk *w, const char *below) {
         if (is_last && str_eq(parts.items[i], DELTA_LOG)) break;
         if (is_passed_over(parts.items[i], !is_last)) return false;
     }
+    if (w->in_any_case) parts = files_named_parts(w->arena, path_key(w->arena, below));
     return matches(w->pattern, parts, false);
 }
 
@@ -322,6 +333,21 @@ bool files_find(Arena *a, const FileSearch *search, RawFiles *out, StrList *unma
         }
     }
     return true;
+}
+
+StrList files_expand(Arena *a, StrList operands) {
+    StrList paths = {0}, unmatched;
+    EACH (operand, operands) {
+        RawFiles files = {0};
+        Err ignored;
+        FileSearch search = {{operand, 1}, path_absolute(a, "."), .with_companions = true};
+        if (path_is_url(*operand) || !is_pattern(*operand) || fs_exists(*operand) ||
+            !files_find(a, &search, &files, &unmatched, &ignored) || !files.len)
+            PUSH(a, &paths, *operand);
+        else
+            EACH (file, files) PUSH(a, &paths, path_relative(search.folder, file->url));
+    }
+    return paths;
 }
 
 bool files_gather(Arena *a, Db *db, StrList operands, const char *members, RawFiles *out,

@@ -52,7 +52,7 @@ typedef struct {
  * folder that matches is taken whole; a name that exists is never a pattern. Manifests, and hidden,
  * unfinished and marker files, count only if named in full, and companions of data such as
  * meta.yaml also if a pattern ends in their extension. `*unmatched` names each entry that gave no
- * file. */
+ * file. On a disk under Windows, a pattern matches in any case. */
 MUST_USE bool files_find(Arena *a, const FileSearch *search, RawFiles *out, StrList *unmatched,
                          Err *err);
 
@@ -77,6 +77,9 @@ MUST_USE bool files_fetch(Arena *a, Db *db, RawFiles files, Err *err);
 /* Call after reading: fails if the file has changed since it was found. */
 MUST_USE bool raw_verify(Arena *a, const RawFile *file, Err *err);
 
+/* For a shell that leaves wildcards as they are: puts in place of each pattern the local files that
+ * it matches, if there are any. */
+StrList files_expand(Arena *a, StrList operands);
 /* For commands: finds `operands` from the working folder, and fetches them, with the `members` of
  * archives as in members.h. ERR_USAGE if one of them gives no file. */
 MUST_USE bool files_gather(Arena *a, Db *db, StrList operands, const char *members, RawFiles *out,
