@@ -31,6 +31,7 @@ struct Db {
     duckdb_database handle;
     Drains *drains;
     StandIns *stand_ins;
+    const Reach *reach;
     S3Access s3;
     Conn *connections;
     Map memo;
@@ -190,7 +191,7 @@ bool conn_run(Conn *c, Sql sql, Err *err) {
 }
 
 void text_function_register(duckdb_connection connection, const char *name, const char *alias,
-                            duckdb_scalar_function_t body) {
+                            duckdb_scalar_function_t body, void *context) {
     duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR),
                         result = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
     if (alias) duckdb_logical_type_set_alias(result, alias);
@@ -200,6 +201,7 @@ void text_function_register(duckdb_connection connection, const char *name, cons
     duckdb_scalar_function_set_return_type(f, result);
     duckdb_scalar_function_set_special_handling(f);
     duckdb_scalar_function_set_function(f, body);
+    if (context) duckdb_scalar_function_set_extra_info(f, context, NULL);
     duckdb_register_scalar_function(connection, f);
     duckdb_destroy_scalar_function(&f);
     duckdb_destroy_logical_type(&text);
@@ -212,13 +214,14 @@ static bool open_instance(Db *db, Err *err) {
     if (db->is_private) memory /= db_jobs(db);
     /* Every instance gives its spilled files the same names. */
     const char *spill = db->is_private ? str_fmt(a, "duckdb-%s", random_uuid(a)) : "duckdb";
+    bool spills = db->limits.scratch && !db->limits.never_spills;
     const char *const settings[][2] = {
         {"threads", str_fmt(a, "%d", db->limits.threads)},
         /* It starts none of its own, and those of pool.c can be called away within a task. */
         {"external_threads", str_fmt(a, "%d", db->limits.threads)},
         {"scheduler_process_partial", "true"},
         {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},
-        {"temp_directory", db->limits.scratch ? path_join(a, db->limits.scratch, spill) : ""},
+        {"temp_directory", spills ? path_join(a, db->limits.scratch, spill) : ""},
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
         {"allow_persistent_secrets", "false"},
@@ -260,6 +263,7 @@ static bool start(Db *db, Err *err) {
     mend_register(first);
     builtins_register(first);
     db->stand_ins = stand_ins_register(db->arena, first);
+    db->reach = reach_register(db->arena, first, db->s3.loaded ? NULL : db->limits.scratch);
     duckdb_disconnect(&first);
     if (!ok) {
         duckdb_close(&db->handle);
@@ -306,7 +310,8 @@ bool db_connect(Db *db, Arena *a, Conn **out, Err *err) {
                     .next = db->connections,
                     .number = ++db->catalogs,
                     .drains = db->drains,
-                    .stand_ins = db->stand_ins};
+                    .stand_ins = db->stand_ins,
+                    .reach = db->reach};
         duckdb_connect(db->handle, &c->handle);
         db->connections = c;
     }

@@ -15,7 +15,8 @@ typedef struct Conn Conn;
 typedef struct {
     int threads;
     int64_t memory;
-    const char *scratch; /* a local folder for spilling; made if needed */
+    const char *scratch; /* a local folder for spilling and for copies; made if needed */
+    bool never_spills;
 } Limits;
 
 /* Cheap: DuckDB itself starts with the first connection. Time zone is UTC. */

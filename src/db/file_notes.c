@@ -1,16 +1,18 @@
 #include "db/file_notes.h"
 
 #include "db/live_rows.h"
+#include "db/reach.h"
 #include "db/scan.h"
+#include "os/path.h"
 
 static const char *url_of(Arena *a, const Relation *r, const DataFile *file) {
     return store_url(a, r->store, relation_key(a, r, file));
 }
 
 static Sql paths_of(Arena *a, const Relation *r, DataFiles files) {
-    SqlList paths = {0};
-    EACH (file, files) PUSH(a, &paths, scan_path(a, url_of(a, r, file)));
-    return sql_fmt(a, "[%S]", sql_join(a, paths, ", "));
+    StrList urls = {0};
+    EACH (file, files) PUSH(a, &urls, url_of(a, r, file));
+    return scan_paths(a, urls);
 }
 
 static bool has_kind(const Type *type, TypeKind kind) {
@@ -63,16 +65,20 @@ static const char *entry_name(const Survey *s, Arena *a, const DataFile *file) {
                    file_id(s->scratch, file));
 }
 
+static const char *reported_name(const Survey *s, const DataFile *file) {
+    return reach_name(s->scratch, s->conn, url_of(s->scratch, s->relation, file));
+}
+
 static FileNotes *notes_of(const Survey *s, const DataFile *file) {
     return map_get(&s->book->by_file, entry_name(s, s->scratch, file));
 }
 
 /* `mixed` gets the files in which just one way of storing an instant is Julian. */
-static bool read_calendars(const Survey *s, DataFiles files, Map *by_url, DataFiles *mixed,
+static bool read_calendars(const Survey *s, DataFiles files, Map *by_name, DataFiles *mixed,
                            Err *err) {
     Arena *a = s->scratch;
     Rows pairs;
-    EACH (file, files) map_put(a, by_url, url_of(a, s->relation, file), NEW(a, Julian));
+    EACH (file, files) map_put(a, by_name, reported_name(s, file), NEW(a, Julian));
     TRY(conn_rows(
         s->conn, a,
         sql_fmt(a,
@@ -81,23 +87,23 @@ static bool read_calendars(const Survey *s, DataFiles files, Map *by_url, DataFi
                 paths_of(a, s->relation, files)),
         &pairs, err));
     EACH (pair, pairs.rows) {
-        Julian *j = map_get(by_url, (*pair)[0]);
+        Julian *j = map_get(by_name, path_with_slashes(a, (*pair)[0]));
         if (!j) return fail(err, ERR_ENGINE, "DuckDB has another name for file \"%s\"", (*pair)[0]);
         julian_take_pair(j, (*pair)[1], (*pair)[2]);
     }
     EACH (file, files) {
-        const Julian *j = map_get(by_url, url_of(a, s->relation, file));
+        const Julian *j = map_get(by_name, reported_name(s, file));
         if (j->dates != j->int96) PUSH(a, mixed, *file);
     }
     return true;
 }
 
 /* Spark stores all the instants of a file in the same way. */
-static bool note_calendars(const Survey *s, DataFiles files, Map *by_url, Err *err) {
+static bool note_calendars(const Survey *s, DataFiles files, Map *by_name, Err *err) {
     Arena *a = s->scratch;
     DataFiles mixed = {0};
     Rows kinds = {0};
-    TRY(!files.len || read_calendars(s, files, by_url, &mixed, err));
+    TRY(!files.len || read_calendars(s, files, by_name, &mixed, err));
     TRY(!mixed.len ||
         conn_rows(s->conn, a,
                   sql_fmt(a,
@@ -106,7 +112,7 @@ static bool note_calendars(const Survey *s, DataFiles files, Map *by_url, Err *e
                           paths_of(a, s->relation, mixed)),
                   &kinds, err));
     EACH (row, kinds.rows) {
-        Julian *j = map_get(by_url, (*row)[0]);
+        Julian *j = map_get(by_name, path_with_slashes(a, (*row)[0]));
         if (j) j->int96 = j->dates;
     }
     return true;
@@ -139,7 +145,7 @@ static bool note_new_files(const Survey *s, DataFiles files, const Type *stored,
         note_calendars(s, suspects, &calendars, err) &&
         deletions_read(lasting, s->relation, files, &deleted, err));
     for (size_t i = 0; i < files.len; i++) {
-        const Julian *j = map_get(&calendars, url_of(a, s->relation, &files.items[i]));
+        const Julian *j = map_get(&calendars, reported_name(s, &files.items[i]));
         TRY(!j || !j->dates || refuse_widened_dates(s, &files.items[i], err));
         FileNotes *notes = NEW(lasting, FileNotes);
         if (deleted[i]) notes->deletions_key = live_rows_lend(lasting, deleted[i]);

@@ -6,6 +6,7 @@
 #include <duckdb.h>
 
 typedef struct Drains Drains;
+typedef struct Reach Reach;
 typedef struct StandIns StandIns;
 
 struct Conn {
@@ -15,6 +16,7 @@ struct Conn {
     int64_t number;    /* among the instance's connections */
     Drains *drains;
     StandIns *stand_ins;
+    const Reach *reach;
     bool has_catalog;
     /* What conn_describe has just prepared, so that conn_stream need not plan it again. */
     struct {
@@ -51,6 +53,8 @@ void column_from_vector(Arena *a, Column *column, duckdb_vector vector);
 Drains *drains_register(Arena *a, duckdb_connection connection);
 /* Makes the function of stand_in.h. Once per instance. */
 StandIns *stand_ins_register(Arena *a, duckdb_connection connection);
+/* Makes the function of reach.h. Once per instance. `scratch` is NULL if that needs no copies. */
+Reach *reach_register(Arena *a, duckdb_connection connection, const char *scratch);
 /* Makes the function of live_rows.h. Once per instance. */
 void live_rows_register(duckdb_connection connection);
 /* Makes the function that trim.h calls. Once per instance. */
@@ -59,8 +63,9 @@ void trim_register(duckdb_connection connection);
 void builtins_register(duckdb_connection connection);
 /* Makes the function that mend.h puts into query(). Once per instance. */
 void mend_register(duckdb_connection connection);
-/* Makes a function from text to text, or to the type that `alias` names. `body` sees nulls. */
+/* Makes a function from text to text, or to the type that `alias` names. `body` sees nulls, and has
+ * `context` as its extra information. */
 void text_function_register(duckdb_connection connection, const char *name, const char *alias,
-                            duckdb_scalar_function_t body);
+                            duckdb_scalar_function_t body, void *context);
 /* Lends the instance up to `threads` threads, until `a` ends. */
 void pool_start(Arena *a, duckdb_database database, int threads);

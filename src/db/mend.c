@@ -186,5 +186,5 @@ static void mend_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duckd
 }
 
 void mend_register(duckdb_connection connection) {
-    text_function_register(connection, "tarn_mend", NULL, mend_chunk);
+    text_function_register(connection, "tarn_mend", NULL, mend_chunk, NULL);
 }

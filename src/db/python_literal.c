@@ -237,5 +237,5 @@ static void parse_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duck
 }
 
 void python_literal_register(duckdb_connection connection) {
-    text_function_register(connection, "parse_python", "JSON", parse_chunk);
+    text_function_register(connection, "parse_python", "JSON", parse_chunk, NULL);
 }

@@ -1,8 +1,10 @@
 #include "db/s3.h"
 
+#include "base/fault.h"
 #include "db/handles.h"
 #include "os/fs.h"
 #include "os/library.h"
+#include "os/secret.h"
 #include "store/aws.h"
 #include "store/store.h"
 
@@ -21,21 +23,20 @@ static const char *find_httpfs(Arena *a) {
     return "httpfs";
 }
 
+static bool load_httpfs(Arena *a, duckdb_connection connection, Err *err) {
+    FAULT("duckdb.load_httpfs", err);
+    return connection_execute(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
+}
+
 bool s3_start(S3Access *access, duckdb_connection connection, Err *err) {
     Arena *a = arena_new();
-    access->loaded = access->need != S3_UNUSED || store_s3_in_use();
-    bool ok = !access->loaded ||
-              connection_execute(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
+    access->loaded =
+        (access->need != S3_UNUSED || store_s3_in_use()) && load_httpfs(a, connection, err);
     arena_free(a);
-    /* A build with the system's DuckDB may lack it, and SQL that was only expected to name S3 may
-     * never do so. */
-    access->loaded &= ok;
-    ok |= !store_s3_in_use();
-    if (!ok) err_context(err, "could not load DuckDB's httpfs extension, which reads S3");
-    return ok && connection_execute(connection,
-                                    sql_trusted("SET allow_unsigned_extensions = false; "
-                                                "SET allow_community_extensions = false"),
-                                    err);
+    return connection_execute(connection,
+                              sql_trusted("SET allow_unsigned_extensions = false; "
+                                          "SET allow_community_extensions = false"),
+                              err);
 }
 
 /* For every bucket, or for one with a dot in its name. As part of the host, such a name would not
@@ -78,6 +79,18 @@ static bool do_without(S3Access *access, duckdb_connection connection, Err *err)
 }
 
 bool s3_explain(const char *message, Err *err) {
+    static const char START[] = "File s3://", END[] = " requires the extension httpfs";
+    const char *end = strstr(message, END);
+    if (str_starts(message, START) && end) {
+        Arena *a = arena_new();
+        const char *url = str_slice(a, message, (size_t)(end - message)) + strlen("File ");
+        err_set(err, ERR_ENGINE, "SQL cannot name \"%s\": this DuckDB has no httpfs extension",
+                secret_redact(a, url));
+        err_hint(err, "Read it with a source, and write it with an export or with -o. Those use "
+                      "tarn's own client, as a lake on S3 does.");
+        arena_free(a);
+        return true;
+    }
     const AwsSettings *aws;
     return strstr(message, "S3FileSystem has been disabled") && !aws_settings(&aws, err);
 }

@@ -1,6 +1,7 @@
 /* s3.h: lets DuckDB read s3://, with the settings that tarn's own store uses.
  * That takes the httpfs extension, whose build is unsigned. An instance is opened with
- * allow_unsigned_extensions, which s3_start turns off for good, so it is then or never. */
+ * allow_unsigned_extensions, which s3_start turns off for good, so it is then or never.
+ * Without the extension, as on Windows, only tarn's own scans read S3; see reach.h. */
 #pragma once
 
 #include "types/sql.h"
@@ -22,6 +23,6 @@ typedef struct {
 MUST_USE bool s3_start(S3Access *access, duckdb_connection connection, Err *err);
 /* Gives the instance credentials, or renews them. Call for each connection, one at a time. */
 MUST_USE bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err);
-/* If DuckDB's message is a refusal of S3 for want of usable settings, sets `err` to what is wrong
- * with them and returns true. */
+/* If DuckDB's message is a refusal of S3 for want of the extension or of usable settings, sets
+ * `err` to what is wrong and returns true. */
 bool s3_explain(const char *message, Err *err);

@@ -5,15 +5,8 @@
 #include "db/live_rows.h"
 #include "db/nested.h"
 #include "db/partition_value.h"
-
-static const char *pattern_for(Arena *a, const char *url) {
-    if (!strpbrk(url, "*?[")) return url;
-    Buf out = {.arena = a};
-    for (; *url; url++) buf_fmt(&out, strchr("*?[", *url) ? "[%c]" : "%c", *url);
-    return buf_text(&out);
-}
-
-Sql scan_path(Arena *a, const char *url) { return sql_fmt(a, "%L", pattern_for(a, url)); }
+#include "db/reach.h"
+#include "os/path.h"
 
 /* A scan is bound several times for each statement. DuckDB takes much longer over an expression
  * with a part for each file or column than over one text, so lists are given to it as JSON. */
@@ -28,6 +21,20 @@ static void add_item(Buf *json, Bytes text) {
 static Sql text_list(Buf *items) {
     return sql_fmt(items->arena, "CAST(CAST(%L AS JSON) AS VARCHAR[])",
                    str_fmt(items->arena, "[%s]", buf_text(items)));
+}
+
+Sql scan_paths(Arena *a, StrList urls) {
+    bool is_remote = urls.len && path_is_url(urls.items[0]);
+    Buf items = {.arena = a};
+    EACH (url, urls) add_item(&items, bytes_of(is_remote ? *url : reach_pattern(a, *url)));
+    if (!is_remote) return text_list(&items);
+    return sql_fmt(a, "CAST(CAST(" REACH_FUNCTION "(%L) AS JSON) AS VARCHAR[])",
+                   str_fmt(a, "[%s]", buf_text(&items)));
+}
+
+Sql scan_path(Arena *a, const char *url) {
+    return path_is_url(url) ? sql_fmt(a, "%S[1]", scan_paths(a, (StrList){&url, 1}))
+                            : sql_fmt(a, "%L", reach_pattern(a, url));
 }
 
 /* Most writers leave NaN out of their bounds. Without can_have_nan, DuckDB skips by those and loses
@@ -174,13 +181,9 @@ static Sql file_numbers(Arena *a, const Relation *whole, DataFiles files) {
 }
 
 static Sql file_paths(Arena *a, const Relation *r) {
-    Buf paths = {.arena = a};
-    EACH (file, r->files) {
-        const char *url = store_url(a, r->store, relation_key(a, r, file));
-        if (r->files.len == 1) return scan_path(a, url);
-        add_item(&paths, bytes_of(pattern_for(a, url)));
-    }
-    return text_list(&paths);
+    StrList urls = {0};
+    EACH (file, r->files) PUSH(a, &urls, store_url(a, r->store, relation_key(a, r, file)));
+    return urls.len == 1 ? scan_path(a, urls.items[0]) : scan_paths(a, urls);
 }
 
 Sql scan_relation(Arena *a, const Relation *relation, bool with_file_index) {

@@ -67,5 +67,5 @@ static void trim_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duckd
 }
 
 void trim_register(duckdb_connection connection) {
-    text_function_register(connection, "tarn_trim", NULL, trim_chunk);
+    text_function_register(connection, "tarn_trim", NULL, trim_chunk, NULL);
 }

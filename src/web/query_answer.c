@@ -174,7 +174,9 @@ static bool answer(Arena *a, json_t *job, const char *scratch, Answer *out, Err 
     Conn *conn;
     TableNames tables;
     TRY(open_lake(a, job, scratch, &reads.lake, err));
-    Db *db = db_new(a, (Limits){.memory = json_get_int(job, "memory")});
+    Db *db = db_new(
+        a,
+        (Limits){.memory = json_get_int(job, "memory"), .scratch = scratch, .never_spills = true});
     TRY(duckdb_session_open(a, db, &session, err));
     duckdb_session_only_look(session);
     TRY(duckdb_session_prepare(session, sql, &conn, err));

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support import foreign_tables, s3
+from support import foreign_tables, s3, s3_copies
 from support.lakes import POSITIVE, deliver, load, source, tarn_ids
 
 pytestmark = pytest.mark.service
@@ -64,6 +64,10 @@ def test_a_lake_from_first_load_to_drop(project, bucket):
     )
     project.tarn("drop", "--yes", "events", env=env)
     assert not bucket.keys("lake/bronze")
+
+
+def test_a_duckdb_without_httpfs_reads_copies(project, bucket):
+    s3_copies.check(project, bucket, fault="fail:duckdb.load_httpfs:1")
 
 
 def test_a_replaced_object_is_noticed_without_reading_the_others(project, bucket):

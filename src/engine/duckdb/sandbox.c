@@ -1,7 +1,7 @@
 #include "engine/duckdb/sandbox.h"
 
 #include "db/handles.h"
-#include "db/scan.h"
+#include "db/reach.h"
 #include "sql/parse.h"
 #include "types/sql_lex.h"
 
@@ -9,7 +9,8 @@ static const char TABLE_FUNCTIONS[] = "range generate_series unnest json_each js
 /* How the names start of the functions and views that show or change the instance itself. */
 static const char *const INTERNAL_NAMES[] = {
     "duckdb_", "pg_",       "pragma_",         "sqlite_",   "tarn_drain",          "tarn_is_live",
-    "getenv",  "write_log", "current_setting", "get_block", "json_serialize_plan", NULL};
+    "getenv",  "write_log", "current_setting", "get_block", "json_serialize_plan", REACH_FUNCTION,
+    NULL};
 
 static bool is_parameter(Tokens tokens, size_t i) {
     return token_is(tokens, i, "$") && token_is_name(tokens, i + 1) &&
@@ -118,7 +119,7 @@ bool sandbox_inspect(Conn *c, Arena *a, Sql sql, TableNames *tables, Err *err) {
 
 /* DuckDB checks both the file's name and the pattern by which a scan asks for it. */
 static void allow_file(Arena *a, SqlList *paths, const char *url) {
-    Sql name = sql_fmt(a, "%L", url), pattern = scan_path(a, url);
+    Sql name = sql_fmt(a, "%L", url), pattern = sql_fmt(a, "%L", reach_pattern(a, url));
     PUSH(a, paths, name);
     if (!str_eq(name.text, pattern.text)) PUSH(a, paths, pattern);
 }
