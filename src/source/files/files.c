@@ -37,20 +37,20 @@ static bool is_passed_over(const char *name, bool is_folder) {
                                            "*.partial",
                                            "*.crdownload",
                                            "*.filepart",
-                                           "*._COPYING_",
+                                           "*._copying_",
                                            "*.crc",
                                            "*.md5",
                                            "*.sha256",
                                            "*.md",
-                                           "README",
-                                           "README.txt",
+                                           "readme",
+                                           "readme.txt",
                                            "*~",
                                            "~$*",
-                                           "Thumbs.db",
+                                           "thumbs.db",
                                            "lost+found",
                                            "desktop.ini",
                                            "*$folder$",
-                                           "*:Zone.Identifier"};
+                                           "*:zone.identifier"};
     if (*name == '.' || !*name) return true;
     /* _SUCCESS and _temporary/, but neither _2024.csv nor _day=1/. */
     if (*name == '_' && !strchr(name, is_folder ? '=' : '.')) return true;
