@@ -131,6 +131,17 @@ def test_tables_through_checks_and_partitions(project, seed):
         assert project.query(odd) == [(0,)]
 
 
+def test_small_dictionaries_add_up_to_a_large_one(project):
+    """Each row group brings five codes, of which one is new."""
+    rows = range(40 * 300)
+    codes = [None if row % 37 == 0 else (row // 300 + row % 5) * 10**12 for row in rows]
+    table = pa.table({"id": list(rows), "code": codes, "k": [row % 7 for row in rows]})
+    project.write("data/a.parquet", padded(written(table, row_group_size=300)))
+    project.write("sources/a.yaml", {"from": "data/a.parquet", "select": "SELECT * FROM input WHERE k > 0"})
+    run_carrying(project, 1)
+    assert_same_rows(stored(project, "bronze.a"), table.filter(pc.field("k") > 0), "pyarrow")
+
+
 def test_a_column_that_is_read_anywhere_keeps_its_values(project):
     """`a` comes first, so it would hold the rows' places if it were taken for a plain copy."""
     table = pa.table({"a": [70, 80, 90], "b": [1, 2, 3]})

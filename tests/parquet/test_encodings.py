@@ -24,6 +24,7 @@ COLUMNS = {
     "few": ("(hash(i) % 5)::BIGINT * 1000000007", CODED),
     "runs": ("CASE WHEN i % 1000 < 900 THEN 0.5 ELSE hash(i) % 300 END::DOUBLE", CODED),
     "sixteen_bits": ("(i // 5)::DOUBLE", CODED),
+    "slow_to_repeat": ("CASE WHEN i > 3000 THEN hash(i % 3000) % 1000000000000 END::BIGINT", CODED),
     "overflowing": ("(i // 2)::FLOAT", PLAIN),
     "flags": ("CASE WHEN i % 11 > 0 THEN hash(i) % 2 = 0 END", PLAIN),
     "unique_text": ("md5(i::TEXT)", PLAIN),
@@ -53,6 +54,24 @@ def test_large_columns_read_back_in_their_encodings(project, share):
         assert max(set(chunks[name].encodings) - {"RLE"}) == encoding, name
         assert name != "constant" or chunks[name].total_compressed_size < 500
         assert name != "times" or chunks[name].compression == "UNCOMPRESSED"
+
+
+def test_a_short_column_gets_a_dictionary_only_if_it_pays(project):
+    columns = {
+        "repeating": ("hash(i % 300)::DOUBLE", CODED),
+        "distinct": ("hash(i)::DOUBLE", PLAIN),
+        "far_apart": ("(hash(i % 300) % 1000000000000)::BIGINT", CODED),
+        "close_together": ("(hash(i % 300) % 1000)::BIGINT", DELTAS),
+    }
+    items = ", ".join(f'{sql} AS "{name}"' for name, (sql, _) in columns.items())
+    select = f"SELECT {items} FROM range(2500) t(i)"
+    project.model("t", select)
+    project.run()
+    (file,) = added_files(project, "silver.t")
+    assert pq.read_table(file["path"]).to_pydict() == duck().sql(select).to_arrow_table().to_pydict()
+    (group,) = row_groups(file["path"])
+    for i, (name, (_, encoding)) in enumerate(columns.items()):
+        assert max(set(group.column(i).encodings) - {"RLE"}) == encoding, name
 
 
 def test_files_are_no_larger_than_duckdb_makes_them(project):

@@ -14,6 +14,8 @@
 
 /* Below these sizes, or over that width, planning costs more than carrying saves. */
 enum { LEAST_BYTES = 4 << 20, LEAST_BYTES_PER_FILE = 64 << 10, MOST_COLUMNS = 512 };
+/* A column that takes more than this is not mostly indexes into a dictionary. */
+enum { CODED_BYTES_PER_ROW = 3 };
 
 typedef struct {
     Conn *conn;
@@ -97,12 +99,14 @@ static bool add_files(Carry *c) {
 static bool can_carry(const Carry *c, const Field *field, bool is_read) {
     TRY(!field->type->logical && !str_eq(field->name, FILE_INDEX_COLUMN));
     TRY(!c->scan.relation || relation_partition(c->scan.relation, field->name) < 0);
+    double bytes = 0, rows = 0;
     EACH (file, c->cargo.files) {
         const FileColumn *column = contents_column(c->arena, *file, field->name);
-        TRY(column && column->type && type_eq(column->type, field->type) &&
-            (column->is_coded || !is_read));
+        TRY(column && column->type && type_eq(column->type, field->type));
+        bytes += column->plain_bytes;
+        rows += (double)(*file)->first_rows[(*file)->groups];
     }
-    return true;
+    return !is_read || bytes < rows * CODED_BYTES_PER_ROW;
 }
 
 /* A locator as a value of the type; no text if it does not fit one. */

@@ -1,6 +1,6 @@
 #include "format/parquet/chunk.h"
 
-enum { TRIAL_VALUES = 256, UNMET = UINT16_MAX, ENTRIES_CLEARED_PER_ROW = 32 };
+enum { SAMPLE_VALUES = 256, UNMET = UINT16_MAX, ENTRIES_CLEARED_PER_ROW = 32, FEW_ENTRIES = 8 };
 
 Chunk chunk_new(Arena *a, const Leaf *leaf) {
     return (Chunk){.leaf = leaf,
@@ -20,6 +20,7 @@ static void clear_dictionary(Chunk *c) {
 void chunk_clear(Chunk *c) {
     if (c->values > 2 * c->distinct_among) c->distinct_among = 0; /* longer ones may yet repeat */
     c->levels = c->values = c->coded_levels = 0;
+    c->is_on_trial = false;
     c->definitions.len = c->repetitions.len = c->ids.len = c->plain.len = 0;
     clear_dictionary(c);
 }
@@ -120,9 +121,21 @@ void chunk_drop_dictionary(Chunk *c) {
     clear_dictionary(c);
 }
 
+size_t chunk_estimate_distinct(const Chunk *c) {
+    return numbers_estimate_distinct(ITEMS(uint64_t, c->plain), c->values);
+}
+
+void chunk_take_dictionary(Chunk *c) {
+    uint16_t *ids = ROOM(uint16_t, &c->ids, c->values);
+    c->is_on_trial = false;
+    if (!dictionary_add_numbers(&c->dictionary, ITEMS(uint64_t, c->plain), c->values, ids)) return;
+    c->ids.len = c->values * sizeof *ids;
+    c->coded_levels = c->levels;
+    c->plain.len = 0;
+}
+
 /* Integers give up sooner, since they have deltas to fall back on. */
-static bool dictionary_is_futile(const Chunk *c) {
-    size_t distinct = c->dictionary.count, seen = chunk_coded_values(c);
+static bool dictionary_is_futile(const Chunk *c, size_t distinct, size_t seen) {
     if (leaf_is_integer(c->leaf)) return distinct >= 4096 && distinct * 8 > seen * 5;
     return (distinct >= 8192 || c->dictionary.values.len >= 1 << 20) && distinct * 10 > seen * 9;
 }
@@ -150,6 +163,33 @@ VECTORISED static bool recode_known(const uint16_t *recoding, Pick entries,
     return most == UNMET;
 }
 
+/* The same for flags and codes, whose whole recoding fits one word. A vector shift then looks up
+ * many rows at once. False if some may be unmet. */
+VECTORISED static bool recode_few(const uint16_t *recoding, size_t count, Pick entries,
+                                  uint16_t *restrict ids) {
+    enum { BITS = 32 / FEW_ENTRIES, TOO_LARGE = (1 << BITS) - 1 };
+    uint32_t word = 0;
+    uint16_t most = 0;
+    for (size_t i = 0; i < count; i++) word |= (uint32_t)MIN(recoding[i], TOO_LARGE) << i * BITS;
+    for (size_t i = 0; i < entries.count; i++) {
+        ids[i] = word >> entries.rows[i] * BITS & TOO_LARGE;
+        most = MAX(most, ids[i]);
+    }
+    return most < TOO_LARGE;
+}
+
+/* Lists the places of the ids that are unmet, which are usually few. */
+VECTORISED static size_t find_unmet(const uint16_t *ids, size_t count, uint16_t *restrict places) {
+    size_t found = 0;
+    for (size_t first = 0; first < count; first += 32) {
+        uint32_t unmet = 0, length = (uint32_t)MIN(count - first, 32);
+        for (uint32_t i = 0; i < length; i++) unmet |= (uint32_t)(ids[first + i] == UNMET) << i;
+        for (; unmet; unmet &= unmet - 1)
+            places[found++] = (uint16_t)(first + (size_t)__builtin_ctz(unmet));
+    }
+    return found;
+}
+
 /* Only the entries of the other dictionary that have not been met before are looked up. */
 static bool recode(Chunk *c, const Coded *from, Pick entries, ChunkScratch *s, uint16_t *ids) {
     if (c->recoded_serial != from->serial) {
@@ -162,13 +202,10 @@ static bool recode(Chunk *c, const Coded *from, Pick entries, ChunkScratch *s, u
         c->recoded_serial = from->serial;
     }
     uint16_t *recoding = ITEMS(uint16_t, c->recoding);
+    if (from->count <= FEW_ENTRIES && recode_few(recoding, from->count, entries, ids)) return true;
     if (!recode_known(recoding, entries, ids)) return true;
     uint16_t places[PIECE_ROWS];
-    size_t count = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        places[count] = (uint16_t)i;
-        count += ids[i] == UNMET;
-    }
+    size_t count = find_unmet(ids, entries.count, places);
     for (size_t i = 0; i < count; i++) s->unmet[i] = entries.rows[places[i]];
     TRY(find_ids(c, &from->dictionary, (Pick){s->unmet, 0, count}, s, s->unmet_ids));
     for (size_t i = 0; i < count; i++) ids[places[i]] = recoding[s->unmet[i]] = s->unmet_ids[i];
@@ -184,9 +221,9 @@ static bool add_coded(Chunk *c, const Column *column, const Coded *from, Pick pi
 }
 
 static bool stays_distinct(Chunk *c, const Column *column, Pick pick, ChunkScratch *s) {
-    TRY(c->distinct_among && !c->ids.len && pick.count >= TRIAL_VALUES);
-    bool distinct = add_coded(c, column, NULL, pick_part(pick, 0, TRIAL_VALUES), s) &&
-                    c->dictionary.count == TRIAL_VALUES;
+    TRY(c->distinct_among && !c->ids.len && pick.count >= SAMPLE_VALUES);
+    bool distinct = add_coded(c, column, NULL, pick_part(pick, 0, SAMPLE_VALUES), s) &&
+                    c->dictionary.count == SAMPLE_VALUES;
     c->ids.len = 0;
     clear_dictionary(c);
     if (!distinct) c->distinct_among = 0;
@@ -202,6 +239,19 @@ static void add_plain(Chunk *c, const Column *column, Pick pick, ChunkScratch *s
             buf_add(&c->plain, gather_numbers(column, piece, s->numbers),
                     piece.count * sizeof(uint64_t));
     }
+}
+
+/* A dictionary is dear to fill, and in a wide table it would crowd out the rows. */
+static bool needs_trial(const Chunk *c, const Column *column, Pick first, ChunkScratch *s) {
+    TRY(!leaf_is_bytes(c->leaf) && first.count && first.count <= MOST_ESTIMATED);
+    Pick sample = pick_part(first, 0, SAMPLE_VALUES);
+    const uint64_t *numbers = gather_numbers(column, sample, s->numbers);
+    return numbers_estimate_distinct(numbers, sample.count) * 4 > sample.count;
+}
+
+static void end_trial(Chunk *c) {
+    if (!dictionary_is_futile(c, chunk_estimate_distinct(c), c->values)) chunk_take_dictionary(c);
+    c->is_on_trial = false;
 }
 
 /* The entries of its dictionary that the rows have. `pick.rows` may be the scratch's own. */
@@ -225,12 +275,15 @@ static void add_entries(Chunk *c, const uint8_t *definitions, size_t count, cons
         pick = pick_entries(from, pick, s);
         column = &from->dictionary;
     }
+    if (!c->values) c->is_on_trial = !from && needs_trial(c, column, pick, s);
+    if (c->is_on_trial && c->values + pick.count > MOST_ESTIMATED) end_trial(c);
     bool coding = !c->plain.len;
+    bool gives_up =
+        c->is_on_trial || dictionary_is_futile(c, c->dictionary.count, chunk_coded_values(c));
     c->levels += count;
     c->values += pick.count;
-    if (coding &&
-        (!pick.count || (!dictionary_is_futile(c) && !stays_distinct(c, column, pick, s) &&
-                         add_coded(c, column, from, pick, s)))) {
+    if (coding && (!pick.count || (!gives_up && !stays_distinct(c, column, pick, s) &&
+                                   add_coded(c, column, from, pick, s)))) {
         c->coded_levels = c->levels;
         return;
     }

@@ -16,6 +16,8 @@ typedef struct {
     Buf ids; /* a uint16_t each, for the values of the first `coded_levels` entries */
     size_t coded_levels;
     Buf plain; /* the values after those, in the form of the dictionary's. Only texts have both. */
+    /* The first numbers were varied, so they wait in `plain` until there are enough to judge by. */
+    bool is_on_trial;
     /* If not 0, an earlier row group had this many values, nearly all distinct. The dictionary is
      * then tried on only the first few. */
     size_t distinct_among;
@@ -47,6 +49,9 @@ void chunk_add_nested(Chunk *c, const uint8_t *definitions, const uint8_t *repet
                       size_t count, const Column *column, Pick pick, ChunkScratch *scratch);
 
 static inline size_t chunk_coded_values(const Chunk *c) { return c->ids.len / sizeof(uint16_t); }
+/* For a chunk on trial: about how many of its numbers differ, and the coding of them. */
+size_t chunk_estimate_distinct(const Chunk *c);
+void chunk_take_dictionary(Chunk *c);
 /* Moves the coded values to `plain`, which must be empty. Texts stay if that would take more room.
  */
 void chunk_drop_dictionary(Chunk *c);

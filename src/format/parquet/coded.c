@@ -2,6 +2,7 @@
 
 INLINED void look_up(char *restrict out, const char *from, size_t width, const uint32_t *ids,
                      Pick pick) {
+#pragma GCC unroll 8
     for (size_t i = 0; i < pick.count; i++) {
         size_t item = pick_row(pick, i);
         memcpy(out + item * width, from + ids[item] * width, width);

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-enum { USUAL_HEADER = 256, LARGEST_PAGE = 256 << 20 };
+enum { USUAL_HEADER = 256, LARGEST_PAGE = 256 << 20, NULL_PLACE = PIECE_ROWS };
 
 struct ColumnReader {
     const Type *type;
@@ -188,28 +188,35 @@ static bool read_values(ColumnReader *r, size_t count, void *out) {
     if (r->form == FROM_DICTIONARY)
         return runs_read(&r->indexes, out, count) && greatest(out, count) < r->coded.count;
     if (r->width == sizeof(uint64_t)) return deltas_read(&r->deltas, out, count);
-    uint64_t *wide = r->scratch->dense.numbers; /* which `out` may be */
+    uint64_t *wide = r->scratch->wide;
     TRY(deltas_read(&r->deltas, wide, count));
     for (size_t i = 0; i < count; i++)
-        store32((char *)out + i * sizeof(uint32_t), (uint32_t)load64(wide + i));
+        store32((char *)out + i * sizeof(uint32_t), (uint32_t)wide[i]);
     return true;
 }
 
-/* Of the page's next `count` rows. If some are null, `places` gets the place of each row's value
- * among those that are not. */
-static bool read_levels(ColumnReader *r, size_t count, size_t *present) {
-    ReaderScratch *s = r->scratch;
+/* Gives each row the place of its value among the rows that have one, or else NULL_PLACE. Returns
+ * how many have one. */
+VECTORISED static size_t find_places(const uint32_t *levels, size_t count,
+                                     uint32_t *restrict places) {
+    uint32_t place = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        places[i] = place;
+        place += levels[i];
+    }
+    for (size_t i = 0; i < count; i++) places[i] = levels[i] ? places[i] : NULL_PLACE;
+    return place;
+}
+
+/* Of the page's next `count` rows. If some are null, `places` is filled. */
+static bool read_levels(ColumnReader *r, size_t count, uint32_t *places, size_t *present) {
+    uint32_t *levels = r->scratch->levels;
     r->row += (int64_t)count;
     *present = count;
     if (!r->is_optional || runs_pass(&r->definitions, 1, count)) return true;
-    TRY(runs_read(&r->definitions, s->levels, count) && greatest(s->levels, count) <= 1);
-    uint32_t place = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        s->places[i] = place;
-        place += s->levels[i];
-    }
-    *present = place;
+    TRY(runs_read(&r->definitions, levels, count) && greatest(levels, count) <= 1);
+    *present = find_places(levels, count, places);
     return true;
 }
 
@@ -229,21 +236,24 @@ static bool seek(ColumnReader *r, int64_t row) {
         r->next_page += header.stored_size;
     }
     for (size_t present; r->row < row;)
-        TRY(read_levels(r, (size_t)MIN(row - r->row, PIECE_ROWS), &present) &&
+        TRY(read_levels(r, (size_t)MIN(row - r->row, PIECE_ROWS), r->scratch->places, &present) &&
             read_values(r, present, &r->scratch->dense));
     return true;
 }
 
-/* Takes 1 for each row that has a value, and 0 for a null. */
-VECTORISED static void mark_nulls(uint64_t *valid, size_t first, const uint32_t *levels,
+/* Returns whether there are any. */
+VECTORISED static bool mark_nulls(uint64_t *valid, size_t first, const uint32_t *places,
                                   size_t count) {
+    uint32_t any = 0;
     for (size_t done = 0, part; done < count; done += part) {
         size_t row = first + done;
         uint32_t nulls = 0;
         part = MIN(count - done, 32 - row % 32);
-        for (uint32_t i = 0; i < (uint32_t)part; i++) nulls |= (levels[done + i] ^ 1) << i;
+        for (uint32_t i = 0; i < (uint32_t)part; i++) nulls |= places[done + i] / NULL_PLACE << i;
         valid[row / 64] &= ~((uint64_t)nulls << row % 64);
+        any |= nulls;
     }
+    return any;
 }
 
 /* The rows are on this page, and the first of them is its next. */
@@ -255,21 +265,24 @@ static bool add_from_page(ColumnReader *r, Pick pick) {
     if (!is_coded) flatten(r);
     size_t width = is_coded ? sizeof *r->ids : r->width;
     char *out = (is_coded ? (char *)r->ids : r->items) + r->rows * width;
-    TRY(read_levels(r, span, &present));
-    if (present == span && span == pick.count) {
-        TRY(read_values(r, span, out));
-    } else {
-        TRY(read_values(r, present, &s->dense));
-        memset((char *)&s->dense + present * width, 0, width); /* for nulls at the end */
-        for (size_t i = 0; present == span && i < pick.count; i++)
-            s->places[i] = pick.rows[i] - first;
-        for (size_t i = 0; present < span && pick.count < span && i < pick.count; i++) {
-            s->places[i] = s->places[pick.rows[i] - first];
-            s->levels[i] = s->levels[pick.rows[i] - first];
+    char *dense = (char *)&s->dense;
+    Pick all = {NULL, 0, pick.count};
+    TRY(read_levels(r, span, s->places + first, &present));
+    if (present < span) {
+        const uint32_t *places = s->places + first;
+        if (pick.count < span) {
+            items_look_up(s->levels, s->places, sizeof *places, pick.rows, all);
+            places = s->levels;
         }
-        items_look_up(out, &s->dense, width, s->places, (Pick){NULL, 0, pick.count});
-        if (present < span) mark_nulls(r->valid, r->rows, s->levels, pick.count);
-        r->has_nulls |= present < span;
+        TRY(read_values(r, present, dense));
+        memset(dense + NULL_PLACE * width, 0, width);
+        items_look_up(out, dense, width, places, all);
+        r->has_nulls |= mark_nulls(r->valid, r->rows, places, pick.count);
+    } else if (pick.count < span) {
+        TRY(read_values(r, span, dense + first * width));
+        items_look_up(out, dense, width, pick.rows, all);
+    } else {
+        TRY(read_values(r, span, out));
     }
     r->rows += pick.count;
     if (!is_coded) r->flat = r->rows;

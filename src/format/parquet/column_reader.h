@@ -12,7 +12,8 @@ typedef struct ColumnReader ColumnReader;
 /* Working memory, which one thread's readers share. */
 typedef struct {
     uint32_t levels[PIECE_ROWS], places[PIECE_ROWS];
-    union {
+    uint64_t wide[PIECE_ROWS];
+    union { /* the item after the last stands for a null */
         uint32_t ids[PIECE_ROWS + 1];
         uint64_t numbers[PIECE_ROWS + 1];
         Text texts[PIECE_ROWS + 1];

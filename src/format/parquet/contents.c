@@ -4,7 +4,7 @@
 #include "format/parquet/page_read.h"
 #include "os/fs.h"
 
-enum { FILE_ENCRYPTION = 8, TAIL_BYTES = 8, MOST_NESTING = 64, CODED_BYTES_PER_ROW = 3 };
+enum { FILE_ENCRYPTION = 8, TAIL_BYTES = 8, MOST_NESTING = 64 };
 #define MOST_ROWS (INT64_C(1) << 40)
 
 /* What a column's annotation says. The numbers are those of ConvertedType. */
@@ -145,7 +145,7 @@ static bool read_field(Walk *w, uint64_t *left, int depth) {
     TRY(e.numbers[ELEMENT_TYPE] >= 0);
     PUSH(w->scratch, &w->leaves, column);
     if (column && (repetition == REQUIRED || repetition == OPTIONAL))
-        *column = (FileColumn){type_of_element(w->arena, &e), repetition == OPTIONAL, true};
+        *column = (FileColumn){type_of_element(w->arena, &e), repetition == OPTIONAL};
     return true;
 }
 
@@ -173,7 +173,7 @@ static bool read_place(Walk *w, FileColumn *column, StoredChunk *out) {
     }
     int64_t start = given[META_DATA_PAGE], size = given[META_STORED_SIZE];
     if (given[META_DICTIONARY_PAGE] > 0) start = MIN(start, given[META_DICTIONARY_PAGE]);
-    column->is_coded &= given[META_PLAIN_SIZE] / CODED_BYTES_PER_ROW <= given[META_VALUES];
+    column->plain_bytes += (double)given[META_PLAIN_SIZE];
     if (!given[META_VALUES]) return true; /* its place is left empty */
     TRY(known && codec_is_known(given[META_CODEC]) &&
         given[META_TYPE] == physical_type(column->type));

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const Type *type; /* NULL if it cannot be read */
     bool is_optional;
-    bool is_coded;       /* no chunk is much larger than indexes into a dictionary would be */
+    double plain_bytes;  /* of its pages, before compression */
     StoredChunk *chunks; /* one per row group */
 } FileColumn;
 

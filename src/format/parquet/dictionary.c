@@ -4,6 +4,7 @@
 
 #include "format/parquet/bits.h"
 
+#include <assert.h>
 #include <xxhash.h>
 
 enum {
@@ -50,35 +51,39 @@ static void rehash(Dictionary *d, unsigned bits) {
     }
 }
 
-/* Numbers the value that has just been stored. Collisions are slow, so the table is kept very
- * sparse while it is small enough for the cache. */
-static uint16_t admit(Dictionary *d, size_t slot) {
-    uint16_t id = (uint16_t)d->count++;
-    if (!id) {
-        rehash(d, FEWEST_SLOT_BITS);
-        return id;
+/* For `more` values. Collisions are slow, so the table is kept very sparse while it is small enough
+ * for the cache. */
+static void make_room(Dictionary *d, size_t more) {
+    size_t count = MIN(d->count + more, MOST_VALUES);
+    size_t wanted = MAX(MIN(count * 16, SMALL_TABLE_SLOTS), count * 4);
+    if (wanted <= slot_count(d)) return;
+    unsigned bits = MAX(bit_width(wanted - 1), FEWEST_SLOT_BITS);
+    rehash(d, bits + (bits % 2 == 0 && wanted <= SMALL_TABLE_SLOTS));
+}
+
+/* Finds or adds each of the values that `missed` has a bit for. Which of the two it will be cannot
+ * be foreseen, so both take the same steps. */
+INLINED bool settle(Dictionary *d, const uint64_t *values, uint64_t missed, uint16_t *ids) {
+    size_t most = (size_t)__builtin_popcountll(missed), count = d->count;
+    make_room(d, most);
+    ROOM(uint64_t, &d->values, most);
+    uint64_t *known = ITEMS(uint64_t, d->values);
+    uint16_t *slots = ITEMS(uint16_t, d->slots);
+    size_t last_slot = slot_count(d) - 1;
+    for (unsigned shift = d->shift; missed; missed &= missed - 1) {
+        size_t i = (size_t)__builtin_ctzll(missed);
+        uint64_t value = values[i];
+        size_t slot = mix(value) >> shift;
+        while (MIN(slots[slot], known[slots[slot]] ^ value)) slot = (slot + 1) & last_slot;
+        size_t is_new = known[slots[slot]] != value;
+        if (count + is_new > MOST_VALUES) break;
+        ids[i] = slots[slot] |= (uint16_t)(count & -is_new);
+        known[count] = value;
+        count += is_new;
     }
-    ITEMS(uint16_t, d->slots)[slot] = id;
-    bool is_small = slot_count(d) < SMALL_TABLE_SLOTS;
-    if (d->count * (is_small ? 16 : 4) > slot_count(d)) rehash(d, 64 - d->shift + 1 + is_small);
-    return id;
-}
-
-static uint16_t insert_number(Dictionary *d, uint64_t value, size_t slot) {
-    *ROOM(uint64_t, &d->values, 1) = value;
-    d->values.len += sizeof value;
-    return admit(d, slot);
-}
-
-static bool find_number(Dictionary *d, uint64_t value, uint16_t *id) {
-    const uint64_t *known = ITEMS(uint64_t, d->values);
-    size_t slot = mix(value) >> d->shift;
-    for (; (*id = ITEMS(uint16_t, d->slots)[slot]); slot = next_slot(d, slot))
-        if (known[*id] == value) return true;
-    if (known[0] == value) return true;
-    TRY(d->count < MOST_VALUES);
-    *id = insert_number(d, value, slot);
-    return true;
+    d->count = count;
+    d->values.len = count * sizeof *known;
+    return !missed;
 }
 
 /* Whether all the items are the same bytes, as they are in a constant column. */
@@ -110,10 +115,7 @@ VECTORISED static bool look_up_numbers(Dictionary *d, const uint64_t *values, si
     for (size_t at = 0; at < count; at += 64) {
         uint64_t missed = count - at >= 64 ? look_up(d, values + at, 64, ids + at)
                                            : look_up(d, values + at, count - at, ids + at);
-        for (; missed; missed &= missed - 1) {
-            size_t i = at + (size_t)__builtin_ctzll(missed);
-            TRY(find_number(d, values[i], &ids[i]));
-        }
+        TRY(!missed || settle(d, values + at, missed, ids + at));
     }
     return true;
 }
@@ -144,7 +146,11 @@ VECTORISED static bool match_few(const Dictionary *d, const uint64_t *values, si
 }
 
 bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count, uint16_t *ids) {
-    if (!d->count) insert_number(d, values[0], 0);
+    if (!d->count) {
+        make_room(d, 1);
+        buf_add(&d->values, values, sizeof *values);
+        d->count = 1;
+    }
     size_t varied = is_constant(values, count, sizeof *values) ? 1 : count;
     for (size_t at = 0; at < varied; at += LOOKUPS) {
         size_t length = MIN(varied - at, LOOKUPS);
@@ -153,6 +159,21 @@ bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count,
     }
     if (varied == 1) repeat_first(ids, count);
     return true;
+}
+
+/* Each value sets one of many bits. Those that fall on the same bit are then allowed for. */
+VECTORISED size_t numbers_estimate_distinct(const uint64_t *values, size_t count) {
+    uint64_t marks[MOST_ESTIMATED * 16 / 64];
+    assert(count && count <= MOST_ESTIMATED);
+    unsigned bits = MAX(bit_width(count * 16 - 1), 6);
+    size_t words = (size_t)1 << (bits - 6), marked = 0;
+    memset(marks, 0, words * sizeof *marks);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mark = mix(values[i]) >> (64 - bits);
+        marks[mark / 64] |= UINT64_C(1) << mark % 64;
+    }
+    for (size_t i = 0; i < words; i++) marked += (size_t)__builtin_popcountll(marks[i]);
+    return MIN(marked + (marked * marked >> (bits + 1)), count);
 }
 
 static inline TextKey key_of(const Text *text) {
@@ -173,7 +194,10 @@ static uint16_t insert_text(Dictionary *d, TextKey key, const Text *text, size_t
     key.offset = d->values.len;
     buf_add(&d->values, text_bytes(text).data, text->small.len);
     buf_add(&d->keys, &key, sizeof key);
-    return admit(d, slot);
+    uint16_t id = (uint16_t)d->count++;
+    if (id) ITEMS(uint16_t, d->slots)[slot] = id;
+    make_room(d, 0);
+    return id;
 }
 
 static inline bool find_text(Dictionary *d, const Text *text, uint16_t *out) {

@@ -20,4 +20,9 @@ void dictionary_clear(Dictionary *d);
 bool dictionary_add_numbers(Dictionary *d, const uint64_t *values, size_t count, uint16_t *ids);
 bool dictionary_add_texts(Dictionary *d, const Text *values, size_t count, uint16_t *ids);
 
+/* About how many of the values differ, found in a fraction of the time that numbering them takes.
+ */
+enum { MOST_ESTIMATED = 8192 };
+size_t numbers_estimate_distinct(const uint64_t *values, size_t count);
+
 Bytes dictionary_text(const Dictionary *d, uint16_t id);

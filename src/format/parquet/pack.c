@@ -17,22 +17,27 @@ static inline uint64_t squeeze(uint64_t lanes, unsigned width) {
     return (uint32_t)pairs | pairs >> 32 << 2 * width;
 }
 
-static inline char *put_group(char *at, const uint16_t *values, unsigned width) {
-    uint64_t low = squeeze(load64(values), width), high = squeeze(load64(values + 4), width);
-    store64(at, low | high << (4 * width - 1) << 1);
-    store64(at + 8, high >> (64 - 4 * width));
-    return at + width;
+/* Up to MOST_GROUPS. The halves of all the groups are made first, since that vectorises. */
+INLINED char *put_groups(char *at, const uint16_t *values, size_t groups, unsigned width) {
+    uint64_t halves[2 * MOST_GROUPS];
+    for (size_t i = 0; i < 2 * groups; i++) halves[i] = squeeze(load64(values + 4 * i), width);
+    for (size_t i = 0; i < groups; i++, at += width) {
+        uint64_t low = halves[2 * i], high = halves[2 * i + 1];
+        store64(at, low | high << (4 * width - 1) << 1);
+        if (width > 8) store64(at + 8, high >> (64 - 4 * width));
+    }
+    return at;
 }
 
-static inline char *put_packed(char *at, const uint16_t *values, size_t count, unsigned width) {
+INLINED char *put_packed(char *at, const uint16_t *values, size_t count, unsigned width) {
     while (count) {
         size_t taken = MIN(count, (size_t)MOST_GROUPS * GROUP), whole = taken / GROUP * GROUP;
         *at++ = (char)((taken + GROUP - 1) / GROUP << 1 | 1);
-        for (size_t i = 0; i < whole; i += GROUP) at = put_group(at, values + i, width);
+        at = put_groups(at, values, whole / GROUP, width);
         if (whole < taken) {
             uint16_t last[GROUP] = {0};
             memcpy(last, values + whole, (taken - whole) * sizeof *last);
-            at = put_group(at, last, width);
+            at = put_groups(at, last, 1, width);
         }
         values += taken;
         count -= taken;
@@ -79,11 +84,16 @@ void pack_run(Buf *out, uint16_t value, size_t count, unsigned width) {
     out->len += (size_t)(put_run(at, value, count, width) - at);
 }
 
-/* Up to 56 bits each, so that a value and the odd bits before it share a word. */
-static inline char *put_miniblock(char *at, const uint64_t *values, unsigned width) {
+/* Up to 56 bits each, so that a value and the odd bits before it share a word. Each waits for the
+ * one before it, so narrow ones are first joined in pairs. */
+INLINED char *put_miniblock(char *at, uint64_t *values, unsigned width) {
+    size_t count = MINIBLOCK;
+    for (; width <= 28; width *= 2, count /= 2)
+        for (size_t i = 0; i < count / 2; i++)
+            values[i] = values[2 * i] | values[2 * i + 1] << width;
     uint64_t word = 0;
     unsigned filled = 0;
-    for (size_t i = 0; i < MINIBLOCK; i++) {
+    for (size_t i = 0; i < count; i++) {
         word |= values[i] << filled;
         store64(at, word);
         filled += width;

@@ -12,7 +12,7 @@ enum {
     PAGE_BYTES = 1 << 20,
     PAGE_LEVELS = 1 << 17,
     LARGEST_PAGE = 1800 << 20, /* its size must fit 31 bits even if compression makes it grow */
-    SAMPLE_BYTES = 8192,
+    SAMPLE_BYTES = 4096,
     SAMPLE_BLOCKS = 8,
     DICTIONARY_PAGE_COST = 16,
     EXTENSION_FIELD = 32767, /* which the format will never use */
@@ -36,12 +36,13 @@ PageWriter page_writer_new(Arena *a, bool compress, bool keep_narrowable) {
     return (PageWriter){compress, keep_narrowable, {a}, {a}, {a}, {a}};
 }
 
-static unsigned index_width(const Chunk *c) { return MAX(1, bit_width(c->dictionary.count - 1)); }
+static unsigned index_width(size_t entries) { return MAX(1, bit_width(entries - 1)); }
 
 /* From evenly spaced blocks. */
 static size_t estimate_deltas(PageWriter *w, const Chunk *c) {
     int64_t block[DELTA_BLOCK + 1];
-    size_t length = MIN(c->values, COUNT(block)), blocks = MIN(c->values / length, SAMPLE_BLOCKS);
+    size_t length = MIN(c->values, COUNT(block)),
+           blocks = MIN(c->values / (4 * COUNT(block)) + 1, SAMPLE_BLOCKS);
     assert(length && blocks);
     w->page.len = 0;
     for (size_t b = 0; b < blocks; b++) {
@@ -54,30 +55,34 @@ static size_t estimate_deltas(PageWriter *w, const Chunk *c) {
     return w->page.len * c->values / blocks / length;
 }
 
-/* Drops the dictionary unless it pays, and returns the encoding for values that are not in one. */
-static Encoding choose_for_numbers(PageWriter *w, Chunk *c, const ChunkInfo *info) {
+/* Beside another encoding, which takes `other` bytes. */
+static bool dictionary_pays(const Chunk *c, const ChunkInfo *info, size_t entries, size_t other) {
+    size_t entry_size = c->leaf->width + (info->narrowable ? sizeof(int32_t) : 0);
+    size_t coded =
+        DICTIONARY_PAGE_COST + entries * entry_size + c->values * index_width(entries) / 8;
+    bool few = entries <= 256 && entries * 64 <= c->values;
+    bool needed = info->narrowable && info->other_encoding == ENCODING_PLAIN;
+    return c->leaf->width && (coded <= other || few || needed);
+}
+
+/* Leaves a dictionary only if it pays, and sets the encoding for values that are not in one. */
+static void choose_for_numbers(PageWriter *w, Chunk *c, ChunkInfo *info) {
     const Leaf *leaf = c->leaf;
-    size_t entry_size = leaf->width + (info->narrowable ? sizeof(int32_t) : 0);
-    size_t coded = c->plain.len ? SIZE_MAX
-                                : DICTIONARY_PAGE_COST + c->dictionary.count * entry_size +
-                                      c->values * index_width(c) / 8;
     size_t other = c->values * leaf->width;
-    Encoding encoding = ENCODING_PLAIN;
     int span_bits = leaf->physical == PHYSICAL_INT32 || info->narrowable ? 31 : DELTA_SPAN_BITS;
     if (leaf_is_integer(leaf) &&
         !((info->bounds.max.integer - info->bounds.min.integer) >> span_bits)) {
         /* Deltas are slower to read than the others, and leave nothing for Snappy to find. */
         size_t deltas = estimate_deltas(w, c) * 9 / 8;
         if (deltas < other || info->narrowable) {
-            encoding = ENCODING_DELTA;
+            info->other_encoding = ENCODING_DELTA;
             other = deltas;
         }
     }
-    bool few = c->dictionary.count <= 256 && c->dictionary.count * 64 <= c->values;
-    bool needed = info->narrowable && encoding == ENCODING_PLAIN;
-    if (!c->plain.len && (!leaf->width || (other < coded && !few && !needed)))
+    if (c->is_on_trial && dictionary_pays(c, info, chunk_estimate_distinct(c), other))
+        chunk_take_dictionary(c);
+    if (!c->plain.len && !dictionary_pays(c, info, c->dictionary.count, other))
         chunk_drop_dictionary(c);
-    return encoding;
 }
 
 static void choose_encoding(PageWriter *w, Chunk *c, ChunkInfo *info) {
@@ -89,7 +94,7 @@ static void choose_encoding(PageWriter *w, Chunk *c, ChunkInfo *info) {
     if (!w->keep_narrowable && c->dictionary.count * 20 > c->values * 19)
         c->distinct_among = c->values;
     if (c->values && !leaf_is_bytes(c->leaf))
-        info->other_encoding = choose_for_numbers(w, c, info);
+        choose_for_numbers(w, c, info);
     else if (!c->plain.len)
         chunk_drop_dictionary(c);
     if (c->plain.len && info->other_encoding == ENCODING_PLAIN) info->narrowable = false;
@@ -167,8 +172,9 @@ static void build_page(Pages *p, size_t count, Encoding encoding) {
     add_levels(p->w, defined, count, leaf->max_definition);
     size_t values = defined ? count_equal(defined, count, leaf->max_definition) : count;
     if (encoding == ENCODING_DICTIONARY) {
-        buf_char(page, (char)index_width(c));
-        pack_hybrid(page, ITEMS(uint16_t, c->ids) + p->value, values, index_width(c));
+        unsigned width = index_width(c->dictionary.count);
+        buf_char(page, (char)width);
+        pack_hybrid(page, ITEMS(uint16_t, c->ids) + p->value, values, width);
     } else if (encoding == ENCODING_DELTA) {
         pack_deltas(page, ITEMS(int64_t, c->plain) + p->value, values);
         p->plain += values * sizeof(int64_t);
@@ -204,9 +210,10 @@ static Storage choose_storage(Pages *p) {
     if (!w->compress) return STORE_RAW;
     bool has_plain = p->chunk->plain.len && p->info->other_encoding == ENCODING_PLAIN;
     if (has_plain && p->chunk->plain.len > SAMPLE_BYTES) return STORE_SNAPPY;
-    if (saving(w, buf_bytes(&w->page)) > 0.1) return STORE_SNAPPY;
-    double saved = saving(w, buf_bytes(&w->dictionary)) * (double)w->dictionary.len;
-    return saved > 0.02 * (double)(w->dictionary.len + w->page.len) ? STORE_LITERAL : STORE_RAW;
+    if (saving(w, buf_bytes(&w->page)) > 0.2) return STORE_SNAPPY;
+    double share = (double)w->dictionary.len / (double)(w->dictionary.len + w->page.len);
+    return share > 0.1 && saving(w, buf_bytes(&w->dictionary)) * share > 0.1 ? STORE_LITERAL
+                                                                             : STORE_RAW;
 }
 
 static Bytes literal_prefix(char *into, size_t len) {
