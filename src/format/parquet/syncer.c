@@ -14,6 +14,7 @@ typedef struct Job {
 struct Syncer {
     Arena *arena;
     Lock *lock;
+    Lock *turn; /* held by the one idle thread that a new job wakes; the others wait for this */
     Thread *threads[MOST_THREADS];
     size_t thread_count, unfinished;
     Job *queue;
@@ -21,18 +22,26 @@ struct Syncer {
     Err failure;
 };
 
+/* False once there will be no more. */
+static bool take_job(Syncer *s, Job *out, bool *wanted) {
+    lock_take(s->turn);
+    lock_take(s->lock);
+    while (!s->queue && !s->stopping) lock_wait(s->lock, -1);
+    bool found = s->queue;
+    if (found) {
+        *out = *s->queue;
+        s->queue = out->next;
+    }
+    *wanted = !s->stopping && !s->failed;
+    lock_release(s->lock);
+    lock_release(s->turn);
+    return found;
+}
+
 static void work(void *subject) {
     Syncer *s = subject;
-    lock_take(s->lock);
-    while (s->queue || !s->stopping) {
-        if (!s->queue) {
-            lock_wait(s->lock, -1);
-            continue;
-        }
-        Job job = *s->queue;
-        s->queue = job.next;
-        bool wanted = !s->stopping && !s->failed;
-        lock_release(s->lock);
+    Job job;
+    for (bool wanted; take_job(s, &job, &wanted);) {
         Err err;
         bool ok = !wanted || upload_finish(job.upload, &err);
         lock_take(s->lock);
@@ -44,8 +53,8 @@ static void work(void *subject) {
         s->failed |= !ok;
         s->unfinished--;
         if (!s->unfinished || s->unfinished == MOST_QUEUED) lock_wake_all(s->lock);
+        lock_release(s->lock);
     }
-    lock_release(s->lock);
 }
 
 static void stop(void *subject) {
@@ -59,7 +68,7 @@ static void stop(void *subject) {
 
 Syncer *syncer_new(Arena *a) {
     Syncer *s = NEW(a, Syncer);
-    *s = (Syncer){arena_child(a), lock_new(a)};
+    *s = (Syncer){arena_child(a), lock_new(a), lock_new(a)};
     arena_defer(a, stop, s);
     return s;
 }

@@ -49,7 +49,8 @@ typedef struct Draft {
     size_t turn; /* in its file */
 } Draft;
 
-/* Writes a draft of an ordered write, while the one thread that brings rows goes on. */
+/* Writes a draft while the thread that found it due goes on: to more rows of an ordered write, or
+ * to the other drafts of a file that is ending. */
 typedef struct {
     TableFiles *files;
     Arena *thread_arena; /* NULL until its first draft */
@@ -361,7 +362,8 @@ static bool check_helpers(const TableFiles *t, Err *err) {
 static bool write_draft(TableFiles *t, Workspace *ws, Draft *draft, Err *err) {
     TRY(check_helpers(t, err));
     unlist(t, draft);
-    return (t->options.ordered && is_decent(draft) && hand_to_helper(t, draft)) ||
+    bool has_more = t->options.ordered || (is_sealed(draft->file) && draft->file->draft);
+    return (has_more && is_decent(draft) && hand_to_helper(t, draft)) ||
            write_unlisted(t, ws, draft, err);
 }
 

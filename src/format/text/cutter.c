@@ -184,6 +184,7 @@ static size_t choose_block_bytes(const Cutter *c, Bytes head) {
     size_t bytes = MAX(LEAST_BLOCK_BYTES, MIN(most, row_bytes * BLOCK_ROWS));
     size_t size = (size_t)decoder_text_size(c->decoder), round = bytes * (size_t)c->threads;
     if (size <= bytes) return size ? size + 1 : bytes;
+    if (c->job->wants_small_blocks) return LEAST_BLOCK_BYTES;
     /* Equal shares, so that the threads finish together. */
     return size / ((size + round - 1) / round * (size_t)c->threads) + HEAD_BYTES / 16;
 }

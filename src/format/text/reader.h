@@ -60,7 +60,9 @@ typedef struct {
     const Schema *fixed;
     bool narrow; /* FLOAT and a short DECIMAL where they lose nothing */
     int threads;
-    int64_t memory;                 /* bounds the threads used; 0 for no bound */
+    int64_t memory; /* bounds the threads used; 0 for no bound */
+    /* A block is otherwise as much as makes a good row group. Small ones stay in the cache. */
+    bool wants_small_blocks;
     size_t block_bytes, tail_bytes; /* 0, except in tests */
     /* Called on one thread at a time with the share of the input read; may be NULL. */
     void (*progress)(void *context, double share, bool again);

@@ -146,6 +146,17 @@ static bool finish_copy(Copier *c, const Copy *done, Err *err) {
     return true;
 }
 
+static Copy *last_copy(const Copier *c) { return &c->copies.items[c->copies.len - 1]; }
+
+/* It waits until the reader has let go of its cores, which then share the work. */
+static bool finish_last_copy(Copier *c, Err *err) {
+    Copy *copy = last_copy(c), done = *copy;
+    *copy = (Copy){copy->first_file, copy->bundle, copy->only_proved};
+    bool ok = !done.arena || finish_copy(c, &done, err) || note_failure(c, err);
+    arena_free(done.arena);
+    return ok;
+}
+
 static bool end_block(void *context, BlockId block, Err *err) {
     Copier *c = context;
     Copy *copy = &c->copies.items[c->copy_of[block.file]], done = {0};
@@ -154,7 +165,7 @@ static bool end_block(void *context, BlockId block, Err *err) {
     TRY(!copy->scratch || file_writer_end_block(copy->scratch, block.in_series, err));
     lock_take(c->lock);
     if (block.ends_series) copy->blocks = block.in_series + 1;
-    if (++copy->ended == copy->blocks) {
+    if (++copy->ended == copy->blocks && copy != last_copy(c)) {
         done = *copy;
         *copy = (Copy){copy->first_file, copy->bundle};
     }
@@ -276,7 +287,9 @@ bool text_inputs_open(Arena *a, Conn *conn, TextJob job, UnopenedList inputs, Te
     for (;; c->landing = NULL) {
         discard_copies(c);
         plan_copies(a, c, job.files);
-        if (text_read(a, &job, &(TextSink){c, start, append, end_block, abandon}, out, err)) break;
+        job.wants_small_blocks = c->landing;
+        TextSink sink = {c, start, append, end_block, abandon};
+        if (text_read(a, &job, &sink, out, err) && finish_last_copy(c, err)) break;
         TRY(c->landing && c->is_refused);
     }
     describe_inputs(a, c, job.fixed, out);
