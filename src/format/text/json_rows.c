@@ -109,8 +109,16 @@ static bool note_repeat(Json *j, Node *node, uint64_t object) {
     return true;
 }
 
+/* Keys are too short to be worth a call, so they are compared by words, of which the last two may
+ * overlap. */
 static inline bool is_named(const Node *node, const JsonToken *key) {
-    return node && node->name_len == key->len && memcmp(node->name, key->data, key->len) == 0;
+    enum { WORD = 4 };
+    size_t len = key->len;
+    TRY(node && node->name_len == len);
+    if (len < WORD) return memcmp(node->name, key->data, len) == 0;
+    for (size_t at = 0; at < len - WORD; at += WORD)
+        TRY(memcmp(node->name + at, key->data + at, WORD) == 0);
+    return memcmp(node->name + len - WORD, key->data + len - WORD, WORD) == 0;
 }
 
 static bool walk_object(Json *j, Node *parent, size_t row) {

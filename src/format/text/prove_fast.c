@@ -197,21 +197,27 @@ INLINE bool fast(const Known *k, Slot *slot, size_t row, Cell cell, TypeKind kin
     }
 }
 
-bool prove_cell(Work *w, Node *node, size_t row, Cell cell) {
+/* Kept apart, so that texts do not pay for all the registers that it needs. */
+__attribute__((noinline)) static bool prove_typed(Work *w, Node *node, size_t row, Cell cell) {
     Slot *slot = work_slot(w, node);
     if (!slot) return prove_slowly(w, node, row, cell);
     if (w->options->nulls.len && cell_is_null(cell, w->options)) return true;
-    bool done;
-    if (slot->kind == TYPE_TEXT) {
-        done = fast_text(&(Known){node->tally.seen, .values = slot->values}, row, cell) &&
-               (cell.kind != CELL_LITERAL ||
-                (node->tally.seen & literal_family(cell) && !cell_is_nan(cell)));
-    } else {
-        Known known = known_of(node, slot, cell.kind);
-        done = (cell.kind != CELL_STRING || slot->kind >= TYPE_DATE) &&
-               fast(&known, slot, row, cell, slot->kind);
-    }
-    if (!done) return prove_slowly(w, node, row, cell);
+    Known known = known_of(node, slot, cell.kind);
+    bool suits =
+        slot->kind == TYPE_TEXT
+            ? cell.kind != CELL_LITERAL || (known.seen & literal_family(cell) && !cell_is_nan(cell))
+            : cell.kind != CELL_STRING || slot->kind >= TYPE_DATE;
+    if (!suits || !fast(&known, slot, row, cell, slot->kind))
+        return prove_slowly(w, node, row, cell);
+    slot_mark(slot, row);
+    return true;
+}
+
+bool prove_cell(Work *w, Node *node, size_t row, Cell cell) {
+    Slot *slot = work_slot(w, node);
+    if (!slot || slot->kind != TYPE_TEXT || cell.kind == CELL_LITERAL || w->options->nulls.len ||
+        !fast_text(&(Known){node->tally.seen, .values = slot->values}, row, cell))
+        return prove_typed(w, node, row, cell);
     slot_mark(slot, row);
     return true;
 }
