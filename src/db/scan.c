@@ -83,8 +83,7 @@ static void add_file_column(Arena *a, Buf *json, const Relation *r, const Field 
     buf_char(json, '}');
 }
 
-/* One of the `items` for each file. The file's number is constant in a vector, so this costs
- * nothing per row. */
+/* One of the `items` for each file. */
 static Sql per_file(Buf *items, const Type *type) {
     return sql_fmt(items->arena, "CAST(%S AS %T[])[CAST(file_index AS BIGINT) + 1]",
                    text_list(items), type);
@@ -164,7 +163,25 @@ static Sql is_live(Arena *a, DataFiles files) {
                    : (Sql){0};
 }
 
+/* DuckDB picks from a list row by row, but cuts a text only once for all the rows of a vector. So
+ * dates and integers are laid side by side in one. No text if a value is null or oddly spelt. */
+static Sql from_fixed_fields(Arena *a, const Relation *r, size_t index, const Type *type) {
+    int width = 0;
+    EACH (file, r->files) {
+        const char *value = file->partition[index];
+        if (!value || value[strspn(value, "-0123456789")]) return (Sql){0};
+        width = MAX(width, (int)strlen(value));
+    }
+    Buf fields = {.arena = a};
+    EACH (file, r->files) buf_fmt(&fields, "%-*s", width, file->partition[index]);
+    return sql_fmt(a, "CAST(substr(%L, CAST(file_index AS BIGINT) * %D + 1, %D) AS %T)",
+                   buf_text(&fields), (int64_t)width, (int64_t)width, type);
+}
+
 static Sql partition_column(Arena *a, const Relation *r, size_t index, const Type *type) {
+    bool ignores_padding = type->kind == TYPE_DATE || type_is_integer(type);
+    Sql cut = ignores_padding ? from_fixed_fields(a, r, index, type) : (Sql){0};
+    if (cut.text) return cut;
     Buf values = {.arena = a};
     EACH (file, r->files) add_item(&values, partition_text(a, type, file->partition[index]));
     return per_file(&values, type);

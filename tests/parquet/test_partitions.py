@@ -60,6 +60,7 @@ def test_partition_values_read_back(project, kind):
         assert_same_rows(actual, expected, reader)
     both = "SELECT count(*) FROM (FROM 'in.parquet' INTERSECT SELECT id, p FROM silver.t)"
     assert project.query(both) == [(len(values),)]
+    assert project.query(both.replace("silver.t", "silver.t WHERE p IS NOT NULL")) == [(len(values) - 2,)]
 
 
 def test_folders_follow_the_order_of_partition_by(project):
