@@ -21,8 +21,8 @@ static inline uint64_t squeeze(uint64_t lanes, unsigned width) {
 INLINED char *put_groups(char *at, const uint16_t *values, size_t groups, unsigned width) {
     uint64_t halves[2 * MOST_GROUPS];
     for (size_t i = 0; i < 2 * groups; i++) halves[i] = squeeze(load64(values + 4 * i), width);
-    for (size_t i = 0; i < groups; i++, at += width) {
-        uint64_t low = halves[2 * i], high = halves[2 * i + 1];
+    for (size_t i = 1; i < 2 * groups; i += 2, at += width) {
+        uint64_t low = halves[i - 1], high = halves[i];
         store64(at, low | high << (4 * width - 1) << 1);
         if (width > 8) store64(at + 8, high >> (64 - 4 * width));
     }
