@@ -5,7 +5,6 @@
 #include "os/fs.h"
 #include "store/read_all.h"
 
-#include <roaring/roaring64.h>
 #include <zlib.h>
 
 enum { BITMAP_MAGIC = 1681511377, FILE_VERSION = 1, WORD = 4, Z85_GROUP = 5, Z85_UUID = 20 };
@@ -78,26 +77,15 @@ static bool cut_out(Bytes file, const Deletions *d, Bytes *out) {
                crc32_z(0, (const Bytef *)out->data, size);
 }
 
-static void free_bitmap(void *bitmap) { roaring64_bitmap_free(bitmap); }
-
-static const roaring64_bitmap_t *bitmap_of(const RowSet *set) { return (const void *)set; }
-
 /* `stored` is the file that holds the vector, if one does. */
 static bool parse(Arena *a, const DataFile *file, const Bytes *stored, const RowSet **out) {
     const Deletions *d = file->deletions;
     Bytes bytes;
-    const char *reason;
     TRY(stored ? cut_out(*stored, d, &bytes) : z85_decode(a, d->inlined, &bytes));
     TRY(bytes.len >= (size_t)d->size && word_at(bytes.data) == BITMAP_MAGIC);
-    roaring64_bitmap_t *bitmap =
-        roaring64_bitmap_portable_deserialize_safe(bytes.data + WORD, (size_t)d->size - WORD);
-    TRY(bitmap);
-    arena_defer(a, free_bitmap, bitmap);
-    *out = (const void *)bitmap;
-    TRY(roaring64_bitmap_internal_validate(bitmap, &reason) &&
-        roaring64_bitmap_get_cardinality(bitmap) == (uint64_t)d->rows);
-    uint64_t end = file->rows < 0 ? INT64_MAX : (uint64_t)file_stored_rows(file);
-    return !d->rows || roaring64_bitmap_maximum(bitmap) < end;
+    *out = row_set_read(a, (Bytes){bytes.data + WORD, (size_t)d->size - WORD}, d->rows,
+                        file->rows < 0 ? INT64_MAX : file_stored_rows(file));
+    return *out != NULL;
 }
 
 static bool read_sets(Arena *a, Arena *scratch, const Relation *r, DataFiles files,
@@ -132,28 +120,4 @@ bool deletions_read(Arena *a, const Relation *r, DataFiles files, const RowSet *
     bool ok = read_sets(a, scratch, r, files, *out = NEW_ARRAY(a, const RowSet *, files.len), err);
     arena_free(scratch);
     return ok;
-}
-
-void row_set_lacks(const RowSet *set, const int64_t *rows, size_t count, bool *lacks) {
-    roaring64_iterator_t *at = roaring64_iterator_create(bitmap_of(set));
-    uint64_t from = 1, next = 0; /* the set has no row from the first to just before the second */
-    for (size_t i = 0; i < count; i++) {
-        uint64_t row = (uint64_t)rows[i];
-        if (row < from || row > next) {
-            from = row;
-            next = roaring64_iterator_move_equalorlarger(at, row) ? roaring64_iterator_value(at)
-                                                                  : UINT64_MAX;
-        }
-        lacks[i] = row != next;
-    }
-    roaring64_iterator_free(at);
-}
-
-size_t row_set_list(const RowSet *set, int64_t first, int64_t *rows, size_t room) {
-    roaring64_iterator_t *at = roaring64_iterator_create(bitmap_of(set));
-    size_t count = roaring64_iterator_move_equalorlarger(at, (uint64_t)first)
-                       ? roaring64_iterator_read(at, (uint64_t *)rows, room)
-                       : 0;
-    roaring64_iterator_free(at);
-    return count;
 }

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from support import SHARED, foreign_tables, lakes
-from support.foreign_tables import Table, field, mapped_table
+from support.foreign_tables import Table, bitmap, field, mapped_table
 from support.lakes import deliver, load, source, tarn_ids
 from support.server import Server
 
@@ -36,7 +36,12 @@ def declare(project):
 
 def test_deleted_rows_are_left_out(project):
     table = Table(project, "ext.t", ID, ["deletionVectors"])
-    gone = {*random.Random(1).sample(range(65536), 9000), 70000, 139999}
+    gone = {
+        *random.Random(1).sample(range(65536), 9000),
+        70000,
+        *range(131072, 131080),
+        *range(139000, 140000),
+    }
     large = table.append({"id": range(140000)})
     table.delete(table.delete(large, [1]), gone)
     table.delete(table.append({"id": [-1, -2, -3]}), [0, 2], inline=True)
@@ -46,8 +51,30 @@ def test_deleted_rows_are_left_out(project):
     assert {n for n, is_kept in enumerate(max(masks, key=len)) if not is_kept} == gone
     assert [n for [n] in result(project, "FROM ext.t ORDER BY id")] == expected
     script = "SELECT count(*) FROM ext.t; SELECT count(*), max(id) FROM ext.t WHERE id >= 69999"
-    assert project.query(script) == [(len(expected),), (69999, 139998)]
+    assert project.query(script) == [(len(expected),), (68992, 138999)]
     assert f"{len(expected):,}" in project.tarn("tables").stdout
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(6))
+def test_any_set_of_rows_can_be_deleted_and_no_bitmap_is_misread(project, seed):
+    chance, gone = random.Random(seed), set()
+    for start in range(0, 65536 * (seed + 1), 65536):
+        block = range(start, start + 65536)
+        runs = [n for first in chance.sample(block, 20) for n in range(first, min(first + 500, block.stop))]
+        gone |= set(chance.choice([[], block, runs, chance.sample(block, 4096), chance.sample(block, 4097)]))
+    table = Table(project, "ext.t", ID, ["deletionVectors"])
+    add = table.delete(table.append({"id": range(block.stop)}), gone)
+    kept = set(range(block.stop)) - gone
+    totals = "SELECT count(*), coalesce(sum(id * id), 0)::BIGINT FROM ext.t"
+    assert project.query(totals) == [(len(kept), sum(n * n for n in kept))]
+    whole = bitmap(gone)
+    for _ in range(15):
+        damaged = bytearray(whole[: chance.choice([len(whole), chance.randrange(4, len(whole))])])
+        damaged[chance.randrange(min(len(damaged), 80))] ^= 1 << chance.randrange(8)
+        add = table.delete(add, gone, data=bytes(damaged))
+        done = project.tarn("query", "SELECT count(id + 1) FROM ext.t", "--format", "csv", status=None)
+        assert "is damaged" in done.stderr or done.stdout.split()[-1] == str(len(kept))
 
 
 @pytest.mark.long

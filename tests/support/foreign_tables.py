@@ -1,8 +1,10 @@
 """Delta tables and Parquet files as Spark and Databricks write them, made from Delta's PROTOCOL.md."""
 
+import ctypes
 import datetime as dt
 import json
 import struct
+import sys
 import uuid
 import zlib
 
@@ -23,25 +25,16 @@ def z85(data):
 
 
 def bitmap(rows):
-    """In Roaring's portable form, with an array or a bitset for each 65,536 rows."""
-    blocks = {}
-    for row in sorted(rows):
-        blocks.setdefault(row >> 16, []).append(row & 0xFFFF)
-    bodies = [
-        struct.pack(f"<{len(low)}H", *low)
-        if len(low) <= 4096
-        else sum(1 << n for n in low).to_bytes(8192, "little")
-        for low in blocks.values()
-    ]
-    head = struct.pack("<II", 12346, len(blocks))
-    head += b"".join(struct.pack("<HH", key, len(low) - 1) for key, low in blocks.items())
-    offsets = [8 + 8 * len(blocks) + sum(map(len, bodies[:n])) for n in range(len(blocks))]
-    return (
-        struct.pack("<IQI", 1681511377, 1, 0)
-        + head
-        + struct.pack(f"<{len(blocks)}I", *offsets)
-        + b"".join(bodies)
-    )
+    """As CRoaring writes it, with a list, runs or bits for each 65,536 rows."""
+    roaring = ctypes.CDLL(f"{sys.prefix}/lib/libroaring.so")
+    roaring.roaring64_bitmap_of_ptr.restype = ctypes.c_void_p
+    values = (ctypes.c_uint64 * len(rows))(*rows)
+    made = ctypes.c_void_p(roaring.roaring64_bitmap_of_ptr(ctypes.c_size_t(len(rows)), values))
+    roaring.roaring64_bitmap_run_optimize(made)
+    data = ctypes.create_string_buffer(roaring.roaring64_bitmap_portable_size_in_bytes(made))
+    roaring.roaring64_bitmap_portable_serialize(made, data)
+    roaring.roaring64_bitmap_free(made)
+    return struct.pack("<I", 1681511377) + data.raw
 
 
 def field(name, kind, number=None, **metadata):
@@ -103,9 +96,9 @@ class Table:
         self.commit({"add": add})
         return add
 
-    def delete(self, add, rows, inline=False):
+    def delete(self, add, rows, inline=False, data=None):
         """Commits a deletion vector of `rows` in place of the file's last, and gives the new add."""
-        data = bitmap(rows)
+        data = data or bitmap(rows)
         vector = {
             "storageType": "i",
             "pathOrInlineDv": z85(data),
