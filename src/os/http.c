@@ -20,6 +20,17 @@ CURL *http_request(Arena *a, const char *url, struct curl_slist *headers) {
     return curl;
 }
 
+static int stop_if_cancelled(void *unused, curl_off_t down_total, curl_off_t down,
+                             curl_off_t up_total, curl_off_t up) {
+    (void)unused, (void)down_total, (void)down, (void)up_total, (void)up;
+    return cancel_requested();
+}
+
+void http_heed_cancel(CURL *curl) {
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_cancelled);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+}
+
 static void close_url(void *url) { curl_url_cleanup(url); }
 
 /* Empty if `text` is malformed. */

@@ -7,6 +7,8 @@
 
 /* A handle that is safe on any thread and trusts SSL_CERT_FILE. `a` owns it, and `headers`. */
 CURL *http_request(Arena *a, const char *url, struct curl_slist *headers);
+/* Has the request end early once the process is asked to stop. */
+void http_heed_cancel(CURL *curl);
 
 /* The URL that `link` means on the page at `base`, in a standard spelling; NULL if either is
  * malformed. With no `link`, that is `base` itself. */

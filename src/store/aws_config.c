@@ -26,8 +26,6 @@ static Profiles *parse(Arena *a, const char *text, enum aws_profile_source_type 
     return keep(a, aws_profile_collection_new_from_buffer(aws_default_allocator(), &buffer, kind));
 }
 
-Profiles *aws_config_parse(Arena *a, const char *text) { return parse(a, text, AWS_PST_CONFIG); }
-
 /* AWS's command takes a profile whose keys are all indented, and the library does not. Only the
  * settings of one service, under a line such as "s3 =", need their indent. */
 static const char *without_indents(Arena *a, const char *text) {

@@ -20,5 +20,3 @@ const char *aws_config_setting(const AwsConfig *c, const char *variable, const c
 /* As aws_endpoint. */
 MUST_USE bool aws_config_endpoint(const AwsConfig *c, const char *service, const char **out,
                                   Err *err);
-/* A config file's text, parsed; NULL if it is malformed. It lives as long as `a`. */
-struct aws_profile_collection *aws_config_parse(Arena *a, const char *text);

@@ -16,8 +16,7 @@ static bool from_variables(AwsSettings *aws, Err *err) {
            fail(err, ERR_USAGE, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY are not both set");
 }
 
-/* What the process prints is never shown, since it holds secrets. The library could run it too, but
- * without the AWS_* variables, a time limit or its errors. */
+/* What the process prints is never shown, since it holds secrets. */
 static bool from_process(Arena *a, const char *profile, const char *command, AwsSettings *aws,
                          Err *err) {
     const char *argv[] = {OS_NAMES.shell, OS_NAMES.shell_option, command};

@@ -1,211 +1,195 @@
-/* The library would take its addresses from the process's environment, but os_init has emptied that
- * of AWS_* variables. So every setting is passed to it. */
 #include "store/aws_roles.h"
 
 #include "base/calendar.h"
+#include "base/json.h"
 #include "os/fs.h"
 #include "os/http.h"
+#include "os/ip.h"
 #include "os/os.h"
-#include "os/thread.h"
+#include "store/s3_request.h"
 
-#include <aws/auth/credentials.h>
-#include <aws/common/uri.h>
-#include <aws/io/channel_bootstrap.h>
-#include <aws/io/event_loop.h>
-#include <aws/io/host_resolver.h>
-#include <aws/io/tls_channel_handler.h>
+enum { SERVICE_SECONDS = 20, SERVICE_TRIES = 3, METADATA_SECONDS = 2, LONGEST_REPLY = 1 << 20 };
+#define ECS_AGENT "169.254.170.2"
 
-enum { SERVICE_SECONDS = 60, METADATA_SECONDS = 2, ROLE_SECONDS = 3600, POLL_MS = 50 };
+typedef struct {
+    const char *method, *url;
+    const char *header, *form; /* may be NULL */
+    bool is_nearby;            /* so no proxy stands between */
+    bool is_signed;
+    int64_t seconds;
+    int tries;
+} Question;
 
-typedef struct aws_credentials_provider Provider;
-
-/* The library's thread, which is started once and lasts as long as the process. An answer may come
- * after its asker has given up, so it is left here too, and taken only if it is the latest's. */
-static struct {
-    Arena *arena;
-    struct aws_client_bootstrap *bootstrap;
-    Lock *lock; /* for all that follows */
-    Provider *asked;
-    struct aws_credentials *answer;
-    int error;
-} library;
-
-static struct aws_client_bootstrap *start_library(void) {
-    if (library.arena) return library.bootstrap;
-    library.arena = arena_new();
-    library.lock = lock_new(library.arena);
-    struct aws_allocator *memory = aws_default_allocator();
-    aws_auth_library_init(memory);
-    struct aws_event_loop_group *loop = aws_event_loop_group_new_default(memory, 1, NULL);
-    struct aws_host_resolver *resolver = aws_host_resolver_new_default(
-        memory, &(struct aws_host_resolver_default_options){.max_entries = 4, .el_group = loop});
-    library.bootstrap =
-        aws_client_bootstrap_new(memory, &(struct aws_client_bootstrap_options){
-                                             .event_loop_group = loop, .host_resolver = resolver});
-    return library.bootstrap;
+static size_t receive(char *data, size_t size, size_t count, void *reply) {
+    buf_add(reply, data, size * count);
+    return ((Buf *)reply)->len <= LONGEST_REPLY ? size * count : 0;
 }
 
-static struct aws_byte_cursor cursor(const char *text) { return aws_byte_cursor_from_c_str(text); }
-
-static const char *text_of(Arena *a, struct aws_byte_cursor text) {
-    return text.len ? str_slice(a, (const char *)text.ptr, text.len) : NULL;
+/* `*status` is 0 if no reply came. */
+static CURLcode ask_once(Arena *a, const AwsSettings *aws, const Question *q, Buf *reply,
+                         long *status) {
+    CURL *curl = http_request(a, q->url, NULL);
+    struct curl_slist *headers = q->header ? curl_slist_append(NULL, q->header) : NULL;
+    aws_sign(a, q->is_signed ? aws : &(AwsSettings){.ca_bundle = aws->ca_bundle}, "sts",
+             aws->region, curl, &headers);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, q->method);
+    if (q->form) curl_easy_setopt(curl, CURLOPT_POSTFIELDS, q->form);
+    if (q->is_nearby) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)MAX(q->seconds, 1));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
+    http_heed_cancel(curl);
+    CURLcode result = curl_easy_perform(curl);
+    *status = 0;
+    if (result == CURLE_OK) curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
+    curl_slist_free_all(headers);
+    return result;
 }
 
-static void release_tls(void *tls) { aws_tls_ctx_release(tls); }
-
-static void release_provider(void *provider) { aws_credentials_provider_release(provider); }
-
-static bool open_tls(Arena *a, const AwsSettings *aws, struct aws_tls_ctx **out, Err *err) {
-    struct aws_tls_ctx_options options;
-    aws_tls_ctx_options_init_default_client(&options, aws_default_allocator());
-    bool ok = !aws->ca_bundle || !aws_tls_ctx_options_override_default_trust_store_from_path(
-                                     &options, NULL, aws->ca_bundle);
-    *out = ok ? aws_tls_client_ctx_new(aws_default_allocator(), &options) : NULL;
-    aws_tls_ctx_options_clean_up(&options);
-    arena_defer(a, release_tls, *out);
-    return *out || fail(err, ERR_USAGE, "could not load the certificates in \"%s\"",
-                        aws->ca_bundle ? aws->ca_bundle : "the system's store");
-}
-
-static void on_answer(struct aws_credentials *credentials, int error, void *provider) {
-    lock_take(library.lock);
-    if (provider == library.asked) {
-        aws_credentials_acquire(credentials);
-        library.answer = credentials;
-        library.error = error;
-        library.asked = NULL;
-        lock_wake_all(library.lock);
+static bool ask(Arena *a, const AwsSettings *aws, Question q, const char **out, Err *err) {
+    if (q.header && strpbrk(q.header, "\r\n"))
+        return fail(err, ERR_USAGE, "the token has a line break in it");
+    for (int attempt = 1;; attempt++) {
+        Buf reply = {.arena = a};
+        long status;
+        CURLcode result = ask_once(a, aws, &q, &reply, &status);
+        *out = buf_text(&reply);
+        if (status == 200) return true;
+        TRY(cancel_check(err));
+        const char *code = xml_text(a, *out, "Code"), *message = xml_text(a, *out, "Message");
+        bool may_pass = !status || status >= 500 || status == 429 || str_eq(code, "Throttling") ||
+                        str_eq(code, "IDPCommunicationError");
+        if (attempt < q.tries && may_pass) {
+            TRY(aws_back_off(attempt, err));
+            continue;
+        }
+        if (!status) return fail(err, ERR_USAGE, "%s", curl_easy_strerror(result));
+        return code ? fail(err, ERR_USAGE, "%s (%s)", message ? message : "refused", code)
+                    : fail(err, ERR_USAGE, "status %ld", status);
     }
-    lock_release(library.lock);
 }
 
-/* Takes over `provider`, which is NULL if it could not be made. */
-static bool ask(Arena *a, Provider *provider, double seconds, AwsSettings *aws, Err *err) {
-    if (!provider) return fail(err, ERR_USAGE, "%s", aws_error_str(aws_last_error()));
-    lock_take(library.lock);
-    library.asked = provider;
-    library.answer = NULL;
-    lock_release(library.lock);
-    if (aws_credentials_provider_get_credentials(provider, on_answer, provider))
-        on_answer(NULL, aws_last_error(), provider);
-    double deadline = os_seconds() + seconds;
-    lock_take(library.lock);
-    while (library.asked && os_seconds() < deadline && !cancel_requested())
-        lock_wait(library.lock, POLL_MS);
-    struct aws_credentials *answer = library.answer;
-    const char *problem = library.asked ? "no answer came in time" : aws_error_str(library.error);
-    library.asked = NULL;
-    lock_release(library.lock);
-    aws_credentials_provider_release(provider);
-    if (!answer) return cancel_check(err) && fail(err, ERR_USAGE, "%s", problem);
-    aws->key_id = text_of(a, aws_credentials_get_access_key_id(answer));
-    aws->secret = text_of(a, aws_credentials_get_secret_access_key(answer));
-    aws->token = text_of(a, aws_credentials_get_session_token(answer));
-    uint64_t expires = aws_credentials_get_expiration_timepoint_seconds(answer);
-    aws->expires =
-        expires < INT64_MAX / MICROS_PER_SECOND ? (int64_t)expires * MICROS_PER_SECOND : INT64_MAX;
-    aws_credentials_release(answer);
+/* STS answers in XML, and the others in JSON. */
+static bool take_credentials(Arena *a, const char *reply, AwsSettings *aws, Err *err) {
+    const json_t *json = json_keep(a, json_loads(reply, 0, NULL));
+    const char *names[] = {"AccessKeyId", "SecretAccessKey", json ? "Token" : "SessionToken",
+                           "Expiration"};
+    const char *values[COUNT(names)];
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (!(values[i] = json ? json_get_text(json, names[i]) : xml_text(a, reply, names[i])))
+            return fail(err, ERR_USAGE, "the reply has no %s", names[i]);
+    if (!calendar_parse(values[3], &aws->expires))
+        return fail(err, ERR_USAGE, "the reply's Expiration is not a time");
+    aws->key_id = values[0], aws->secret = values[1], aws->token = values[2];
     return true;
 }
 
-/* The library takes STS's address only from a profile, as a bare host, and always uses port 443. */
-static bool describe_sts(const AwsConfig *c, const AwsSettings *aws,
-                         struct aws_profile_collection **out, Err *err) {
-    Arena *a = c->arena;
-    const char *url;
-    UrlAddress address;
-    TRY(aws_config_endpoint(c, "sts", &url, err));
-    if (!url) url = aws_origin(a, "sts", aws->region);
-    if (!str_starts(url, "https://") || !url_address(a, url, &address) ||
-        (address.port && address.port != 443)) {
-        err_set(err, ERR_USAGE, "STS endpoint \"%s\" is not HTTPS on port 443", url);
-        err_hint(err, "Set AWS_ENDPOINT_URL_STS, or name another store by AWS_ENDPOINT_URL_S3.");
-        return false;
-    }
-    *out = aws_config_parse(
-        a, str_fmt(a, "[default]\nregion = %s\nendpoint_url = %s\n", aws->region, address.host));
-    return *out || fail(err, ERR_USAGE, "\"%s\" is not a region", aws->region);
+static bool read_token(Arena *a, const char *path, const char **out, Err *err) {
+    Bytes text;
+    if (!fs_read(a, path, &text, err))
+        return err->kind == ERR_MISSING &&
+               fail(err, ERR_USAGE, "token file \"%s\" does not exist", path);
+    *out = str_trim(a, text.data);
+    return true;
 }
 
 static bool assume(const AwsConfig *c, AwsRole role, AwsSettings *aws, Err *err) {
-    static const struct proxy_env_var_settings heed_proxy = {.env_var_type = AWS_HPEV_ENABLE};
     Arena *a = c->arena;
-    struct aws_allocator *memory = aws_default_allocator();
-    struct aws_client_bootstrap *bootstrap = start_library();
-    struct aws_profile_collection *sts;
-    struct aws_tls_ctx *tls;
-    TRY(describe_sts(c, aws, &sts, err) && open_tls(a, aws, &tls, err));
-    struct aws_byte_cursor session = cursor(role.session ? role.session : "tarn");
-    if (role.token_file) {
-        if (!fs_exists(role.token_file))
-            return fail(err, ERR_USAGE, "token file \"%s\" does not exist", role.token_file);
-        struct aws_credentials_provider_sts_web_identity_options options = {
-            .bootstrap = bootstrap,
-            .tls_ctx = tls,
-            .proxy_ev_settings = &heed_proxy,
-            .config_profile_collection_cached = sts,
-            .role_arn = cursor(role.arn),
-            .role_session_name = session,
-            .token_file_path = cursor(role.token_file)};
-        return ask(a, aws_credentials_provider_new_sts_web_identity(memory, &options),
-                   SERVICE_SECONDS, aws, err);
+    const char *url, *token = NULL, *reply;
+    TRY(aws_config_endpoint(c, "sts", &url, err));
+    if (!url) url = aws_origin(a, "sts", aws->region);
+    if (!str_starts(url, "https://")) {
+        err_set(err, ERR_USAGE, "STS endpoint \"%s\" is not HTTPS", url);
+        err_hint(err, "Set AWS_ENDPOINT_URL_STS, or name another store by AWS_ENDPOINT_URL_S3.");
+        return false;
     }
-    struct aws_credentials_provider_static_options keys = {.access_key_id = cursor(aws->key_id),
-                                                           .secret_access_key = cursor(aws->secret),
-                                                           .session_token = cursor(aws->token)};
-    struct aws_credentials_provider_sts_options options = {
-        .bootstrap = bootstrap,
-        .tls_ctx = tls,
-        .proxy_ev_settings = &heed_proxy,
-        .profile_collection_cached = sts,
-        .creds_provider = aws_credentials_provider_new_static(memory, &keys),
-        .role_arn = cursor(role.arn),
-        .session_name = session,
-        .external_id = cursor(role.external_id),
-        .duration_seconds = ROLE_SECONDS};
-    arena_defer(a, release_provider, options.creds_provider);
-    return ask(a, aws_credentials_provider_new_sts(memory, &options), SERVICE_SECONDS, aws, err);
+    TRY(!role.token_file || read_token(a, role.token_file, &token, err));
+    const char *fields[][2] = {{"Action", token ? "AssumeRoleWithWebIdentity" : "AssumeRole"},
+                               {"RoleArn", role.arn},
+                               {"RoleSessionName", role.session ? role.session : "tarn"},
+                               {"WebIdentityToken", token},
+                               {"ExternalId", token ? NULL : role.external_id}};
+    const char *form = "Version=2011-06-15";
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (fields[i][1])
+            form = str_fmt(a, "%s&%s=%s", form, fields[i][0], percent_encode(a, fields[i][1], ""));
+    Question q = {"POST",
+                  str_fmt(a, "%s/", url),
+                  .form = form,
+                  .is_signed = !token,
+                  .seconds = SERVICE_SECONDS,
+                  .tries = SERVICE_TRIES};
+    return ask(a, aws, q, &reply, err) && take_credentials(a, reply, aws, err);
 }
 
 bool aws_role_assume(const AwsConfig *c, AwsRole role, AwsSettings *aws, Err *err) {
     if (assume(c, role, aws, err)) return true;
     err_context(err, "could not assume AWS role \"%s\"", role.arn);
-    if (!*err->hint) err_hint(err, "\"aws sts get-caller-identity\" shows STS's own reason.");
     return false;
 }
 
 const char *aws_container_url(Arena *a) {
     const char *path = aws_variable("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
-    return path ? str_fmt(a, "http://169.254.170.2%s", path)
+    return path ? str_fmt(a, "http://" ECS_AGENT "%s", path)
                 : aws_variable("AWS_CONTAINER_CREDENTIALS_FULL_URI");
 }
 
-/* Without TLS, the library asks only this machine and the addresses of ECS's and EKS's agents. */
+/* This machine, or the agent of ECS or of EKS. Only these get a token without TLS. */
+static bool is_nearby(const char *host) {
+    const char *known[] = {"localhost", ECS_AGENT, "169.254.170.23", "fd00:ec2::23"};
+    char address[IPV6_SIZE];
+    bool is_v6 = strchr(host, ':');
+    return strs_has((StrList){known, COUNT(known)}, host) ||
+           (ip_parse(host, is_v6, address) && ip_is_loopback(address, is_v6));
+}
+
 static bool ask_container(Arena *a, AwsSettings *aws, Err *err) {
-    const char *url = aws_container_url(a);
+    const char *url = aws_container_url(a), *reply;
+    const char *token = aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN");
+    const char *token_file = aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
     UrlAddress address;
     if (!url || !url_address(a, url, &address))
         return fail(err, ERR_USAGE, "AWS_CONTAINER_CREDENTIALS_FULL_URI is not a URL");
-    const char *path = percent_encode(a, address.path, "/");
-    bool is_tls = str_starts(url, "https://");
-    struct aws_credentials_provider_ecs_options options = {
-        .bootstrap = start_library(),
-        .host = cursor(*address.host == '[' /* IPv6 */
-                           ? str_slice(a, address.host + 1, strlen(address.host) - 2)
-                           : address.host),
-        .port = address.port,
-        .path_and_query = cursor(address.query ? str_fmt(a, "%s?%s", path, address.query) : path),
-        .auth_token = cursor(aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN")),
-        .auth_token_file_path = cursor(aws_variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"))};
-    TRY(!is_tls || open_tls(a, aws, &options.tls_ctx, err));
-    return ask(a, aws_credentials_provider_new_ecs(aws_default_allocator(), &options),
-               SERVICE_SECONDS, aws, err);
+    if (!is_nearby(address.host) && !str_starts(url, "https://"))
+        return fail(err, ERR_USAGE, "host \"%s\" is another machine, so it needs HTTPS",
+                    address.host);
+    TRY(!token_file || read_token(a, token_file, &token, err));
+    Question q = {"GET",
+                  url,
+                  token ? str_fmt(a, "Authorization: %s", token) : NULL,
+                  .is_nearby = is_nearby(address.host),
+                  .seconds = SERVICE_SECONDS,
+                  .tries = SERVICE_TRIES};
+    return ask(a, aws, q, &reply, err) && take_credentials(a, reply, aws, err);
 }
 
 bool aws_role_of_container(const AwsConfig *c, AwsSettings *aws, Err *err) {
     if (ask_container(c->arena, aws, err)) return true;
     err_context(err, "could not get this container's AWS credentials");
     return false;
+}
+
+/* In the service's second version: a session's token, then the role's name, then its credentials.
+ */
+static bool ask_instance(Arena *a, const char *url, int64_t seconds, AwsSettings *aws, Err *err) {
+    const char *reply;
+    Question q = {"PUT",
+                  url_resolve(a, url, "/latest/api/token"),
+                  "x-aws-ec2-metadata-token-ttl-seconds: 300",
+                  .form = "",
+                  .is_nearby = true,
+                  .seconds = seconds};
+    TRY(ask(a, aws, q, &reply, err));
+    q = (Question){"GET",
+                   url_resolve(a, url, "/latest/meta-data/iam/security-credentials/"),
+                   str_fmt(a, "x-aws-ec2-metadata-token: %s", str_trim(a, reply)),
+                   .is_nearby = true,
+                   .seconds = seconds,
+                   .tries = SERVICE_TRIES};
+    TRY(ask(a, aws, q, &reply, err));
+    q.url = str_fmt(a, "%s%s", q.url, percent_encode(a, str_trim(a, reply), "+=,@"));
+    return ask(a, aws, q, &reply, err) && take_credentials(a, reply, aws, err);
 }
 
 bool aws_role_of_instance(const AwsConfig *c, AwsSettings *aws, Err *err) {
@@ -216,25 +200,16 @@ bool aws_role_of_instance(const AwsConfig *c, AwsSettings *aws, Err *err) {
                                           "ec2_metadata_service_endpoint_mode");
     const char *url =
         aws_config_setting(c, "AWS_EC2_METADATA_SERVICE_ENDPOINT", "ec2_metadata_service_endpoint");
-    /* In place of an address that it cannot parse, the library would ask the usual one. */
-    struct aws_uri parsed;
-    struct aws_byte_cursor endpoint = cursor(url);
-    if (url && (!str_starts(url, "http://") ||
-                aws_uri_init_parse(&parsed, aws_default_allocator(), &endpoint)))
+    if (!url)
+        url = mode && str_eq_nocase(mode, "IPv6") ? "http://[fd00:ec2::254]"
+                                                  : "http://169.254.169.254";
+    if (!str_starts(url, "http://") || !url_resolve(c->arena, url, NULL))
         return fail(err, ERR_USAGE, "EC2 metadata endpoint \"%s\" is not an http:// URL", url);
-    if (url) aws_uri_clean_up(&parsed);
     const char *limit =
         aws_config_setting(c, "AWS_METADATA_SERVICE_TIMEOUT", "metadata_service_timeout");
     int64_t seconds;
     if (!limit || !str_to_int(limit, &seconds)) seconds = METADATA_SECONDS;
-    struct aws_credentials_provider_imds_options options = {
-        .bootstrap = start_library(),
-        .imds_endpoint = endpoint,
-        .imds_endpoint_mode = mode && str_eq_nocase(mode, "IPv6") ? AWS_IMDS_ENDPOINT_MODE_IPV6
-                                                                  : AWS_IMDS_ENDPOINT_MODE_IPV4};
-    if (ask(c->arena, aws_credentials_provider_new_imds(aws_default_allocator(), &options),
-            (double)seconds, aws, err))
-        return true;
+    if (ask_instance(c->arena, url, MIN(seconds, 3600), aws, err)) return true;
     err_context(err, "could not get this instance's AWS credentials");
     if (err->kind != ERR_CANCELLED) err->kind = ERR_MISSING;
     return false;

@@ -1,4 +1,4 @@
-/* aws_roles.h: temporary credentials from AWS's services, through aws-c-auth. Each function sets
+/* aws_roles.h: temporary credentials from AWS's services. Each function sets
  * the credentials of `*aws`, which live as long as the config's arena, and reads its region and
  * certificates. One thread at a time. */
 #pragma once

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/fault.h"
+#include "os/http.h"
 #include "os/os.h"
 #include "os/thread.h"
 #include "store/aws.h"
@@ -85,12 +86,6 @@ static size_t receive(char *data, size_t size, size_t count, void *exchange) {
     return size * count;
 }
 
-static int stop_if_cancelled(void *unused, curl_off_t down_total, curl_off_t down,
-                             curl_off_t up_total, curl_off_t up) {
-    (void)unused, (void)down_total, (void)down, (void)up_total, (void)up;
-    return cancel_requested();
-}
-
 /* libcurl sends a request again by itself if a kept connection closes without a reply. */
 static int count_send(void *exchange, char *to, char *from, int to_port, int from_port) {
     (void)to, (void)from, (void)to_port, (void)from_port;
@@ -149,8 +144,7 @@ static void describe(Exchange *x) {
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
     /* A process that is stopping still removes what it has staged. */
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_cancelled);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)str_eq(r->method, "DELETE"));
+    if (!str_eq(r->method, "DELETE")) http_heed_cancel(curl);
 }
 
 static const char *reply_header(const Exchange *x, const char *name) {

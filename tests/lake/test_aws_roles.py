@@ -140,9 +140,9 @@ def test_a_web_identity(folder, s3, certificate):
         env = service.pose_as_sts(certificate) | on_instance(metadata) | {"AWS_ROLE_ARN": f"{ROLE}pod"}
         env["AWS_WEB_IDENTITY_TOKEN_FILE"] = str(folder.write("token", "signed.by.cluster"))
         for change, message in [
-            ({"AWS_ROLE_ARN": f"{ROLE}forbidden"}, f'could not assume AWS role "{ROLE}forbidden"'),
+            ({"AWS_ROLE_ARN": f"{ROLE}forbidden"}, f'AWS role "{ROLE}forbidden": refused (AccessDenied)'),
             ({"AWS_WEB_IDENTITY_TOKEN_FILE": "absent"}, 'token file "absent" does not exist'),
-            ({"AWS_ENDPOINT_URL_STS": service.url}, "is not HTTPS on port 443"),
+            ({"AWS_ENDPOINT_URL_STS": service.url}, "is not HTTPS"),
         ]:
             assert message in refusal(folder, s3, env | change)
         assert signers(folder, s3, env) == {("pod", "pod-token")}

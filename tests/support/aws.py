@@ -32,7 +32,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
 
     def do_CONNECT(self):
-        """As a proxy that is itself the server, since a client of STS uses only port 443."""
+        """As a proxy that is itself the server."""
         self.send_response_only(200)
         self.end_headers()
         with contextlib.suppress(OSError), self.server.tls.wrap_socket(self.connection, True) as inner:

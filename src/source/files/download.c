@@ -32,11 +32,6 @@ static size_t on_body(char *data, size_t size, size_t count, void *context) {
     return body->failed ? 0 : size * count;
 }
 
-static int on_progress(void *context, curl_off_t w, curl_off_t x, curl_off_t y, curl_off_t z) {
-    (void)context, (void)w, (void)x, (void)y, (void)z;
-    return cancel_requested();
-}
-
 Download *download_new(Arena *a, const char *url, StrList headers) {
     CURL *curl = http_request(a, url, NULL);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
@@ -44,8 +39,7 @@ Download *download_new(Arena *a, const char *url, StrList headers) {
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    http_heed_cancel(curl);
     return arena_copy(a, &(Download){curl, url, headers}, sizeof(Download));
 }
 
