@@ -31,6 +31,13 @@ if(TARN_SANITIZE)
   add_link_options(-fsanitize=address,undefined -Wl,--disable-new-dtags)
 endif()
 
+# src/os/ has a folder for each kind of system.
+if(WIN32)
+  set(system windows)
+  include(cmake/windows.cmake)
+else()
+  set(system posix)
+endif()
 include(cmake/delay.cmake)
 include(cmake/libraries.cmake)
 include(cmake/embed.cmake)
@@ -38,15 +45,18 @@ include(cmake/embed.cmake)
 # Everything but the command line. A folder that needs more than its sources has a build.cmake.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.cc)
 list(FILTER core_sources EXCLUDE REGEX "/src/(project|sql)/tools/") # run by the build itself
-list(FILTER core_sources EXCLUDE REGEX "/src/os/windows/")
+list(FILTER core_sources EXCLUDE REGEX "/src/os/(posix|windows)/")
+file(GLOB system_sources CONFIGURE_DEPENDS src/os/${system}/*.c)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources})
-add_library(core STATIC ${core_sources})
+add_library(core STATIC ${core_sources} ${system_sources})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC libraries)
 
 add_library(cli OBJECT ${cli_sources})
 target_link_libraries(cli PUBLIC core)
+file(GLOB resources CONFIGURE_DEPENDS src/os/${system}/*.rc)
+target_sources(cli INTERFACE ${resources})
 add_executable(tarn)
 target_link_libraries(tarn PRIVATE cli core)
 
@@ -59,5 +69,7 @@ foreach(folder_build IN LISTS folder_builds)
 endforeach()
 get_property(stubs GLOBAL PROPERTY TARN_STUBS)
 target_sources(core PRIVATE ${stubs})
+
+target_link_libraries(libraries INTERFACE ${system_libraries})
 
 include(cmake/install.cmake)

@@ -1,6 +1,7 @@
 # The ways in. CMake does the building; this file fetches what it needs and runs the rest.
 DEPS := $(CURDIR)/.deps
 BUILD ?= build
+WINDOWS := $(BUILD)/windows
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?= -n 2
@@ -9,6 +10,7 @@ TOOLS := PATH="$(DEPS)/test/bin:$$PATH"
 PYTEST := $(TOOLS) TARN_BUILD=$(BUILD) pytest -q $(PYTEST_FLAGS)
 
 .PHONY: all configure test-programs tools demo install package test test-long test-services test-all test-sanitized lint format bench clean
+.PHONY: configure-windows package-windows windows-programs test-windows test-under-wine
 
 all: configure
 	@$(CMAKE) --build $(BUILD)
@@ -52,6 +54,25 @@ test-all: test test-long test-services
 
 test-sanitized:
 	$(MAKE) --no-print-directory test BUILD=build/sanitized CMAKE_FLAGS=-DTARN_SANITIZE=ON
+
+# The program for Windows is built on Linux, and tested under Wine.
+configure-windows: configure
+	@packaging/windows/build-libraries
+	@test -f $(WINDOWS)/build.ninja || \
+	  $(CMAKE) -B $(WINDOWS) -G Ninja --log-level=WARNING --toolchain "$(CURDIR)/packaging/windows/toolchain.cmake" \
+	    -DCMAKE_MAKE_PROGRAM="$(DEPS)/c/bin/ninja" $(CMAKE_FLAGS)
+
+package-windows: configure-windows
+	@$(CMAKE) --build $(WINDOWS) --target archive
+
+windows-programs: package-windows test-programs
+	@$(CMAKE) --build $(WINDOWS) --target test-programs
+
+test-windows: windows-programs
+	$(TOOLS) TARN_BUILD=$(WINDOWS) pytest -q $(PYTEST_FLAGS) -m windows
+
+test-under-wine: windows-programs
+	$(TOOLS) TARN_BUILD=$(WINDOWS) pytest -q $(PYTEST_FLAGS) -m "not service and not long and not windows"
 
 lint: test-programs
 	@$(TOOLS) scripts/lint $(BUILD) $(FILES)

@@ -5,13 +5,21 @@ function(tarn_embed target symbol folder)
   set(entries "")
   set(paths "")
   set(index 0)
+  if(WIN32)
+    set(begin [[.section .rdata, \"dr\"]])
+    set(end .text)
+  else()
+    set(begin ".pushsection .rodata")
+    set(end .popsection)
+    set(hidden " __attribute__((visibility(\"hidden\")))")
+  endif()
   foreach(file IN LISTS ARGN)
     set(name "${symbol}_${index}")
     string(APPEND blobs
-           "__asm__(\".pushsection .rodata\\n${name}: .incbin \\\"${folder}/${file}\\\"\\n\"\n"
-           "        \"${name}_end: .byte 0\\n.popsection\");\n"
-           "extern const char ${name}[] __attribute__((visibility(\"hidden\")));\n"
-           "extern const char ${name}_end[] __attribute__((visibility(\"hidden\")));\n")
+           "__asm__(\"${begin}\\n${name}: .incbin \\\"${folder}/${file}\\\"\\n\"\n"
+           "        \"${name}_end: .byte 0\\n${end}\");\n"
+           "extern const char ${name}[]${hidden};\n"
+           "extern const char ${name}_end[]${hidden};\n")
     string(APPEND entries "    {\"${file}\", ${name}, ${name}_end},\n")
     list(APPEND paths "${folder}/${file}")
     math(EXPR index "${index} + 1")

@@ -22,7 +22,8 @@ endfunction()
 # With `DELAYED PREFIX` at the end, it is loaded only when called; see delay.cmake.
 function(tarn_library name header pc oldest)
   cmake_parse_arguments(PARSE_ARGV 4 option "" DELAYED "")
-  find_path(${name}_INCLUDE ${header} PATH_SUFFIXES ${name} postgresql HINTS ${TARN_NPM_FILES})
+  find_path(${name}_INCLUDE ${header} PATH_SUFFIXES ${name} postgresql HINTS ${TARN_NPM_FILES}
+            NO_CMAKE_FIND_ROOT_PATH)
   find_library(${name}_LIBRARY ${name} PATH_SUFFIXES ${name})
   if(NOT ${name}_INCLUDE OR NOT ${name}_LIBRARY)
     tarn_refuse("lib${name} ${oldest} or later, with ${header}, was not found")
@@ -56,7 +57,7 @@ endif()
 
 # Keep docs/install.md in step with these.
 set(oldest_duckdb 1.5.1)
-set(oldest_quickjs 2025-09-13)
+set(oldest_quickjs 2025-04-26)
 tarn_library(duckdb duckdb.h duckdb ${oldest_duckdb})
 tarn_library(quickjs quickjs.h none ${oldest_quickjs})
 tarn_library(fyaml libfyaml.h libfyaml 0.7.12)
@@ -77,12 +78,8 @@ tarn_library(mariadb mysql.h libmariadb 3.3.0 DELAYED "(mysql|mariadb)_")
 tarn_library(crypto openssl/sha.h libcrypto 3.0.0 DELAYED "(SHA[25]|HMAC|PKCS5_|EVP_(sha256|md5|Digest|EncodeBlock|MD_CTX_|PKEY_free)|BIO_(new_mem_buf|free)|PEM_read_bio_PrivateKey|CRYPTO_memcmp|ERR_)")
 tarn_library(ssl openssl/ssl.h libssl 3.0.0 DELAYED "(SSL_|TLS_)")
 tarn_library(psl libpsl.h libpsl 0.21.2 DELAYED psl_)
-tarn_library(aws-c-auth aws/auth/credentials.h none 1.0.0 DELAYED "aws_(auth|credentials)_")
-tarn_library(aws-c-io aws/io/io.h none 1.0.0 DELAYED "aws_(client|event_loop|host|tls)_")
 tarn_library(aws-c-sdkutils aws/sdkutils/aws_profile.h none 1.0.0 DELAYED aws_profile_)
-tarn_library(aws-c-common aws/common/common.h none 1.0.0
-             DELAYED "aws_(byte_|default_|error_|fatal_|last_|string_|uri_)")
-tarn_library(roaring roaring/roaring64.h roaring 4.3.0 DELAYED roaring64_)
+tarn_library(aws-c-common aws/common/common.h none 1.0.0 DELAYED "aws_(byte_|default_|fatal_|string_)")
 tarn_library(simdjson simdjson.h simdjson 3.9.0)
 tarn_library(xxhash xxhash.h libxxhash 0.8.1)
 
@@ -99,7 +96,7 @@ endif()
 target_link_libraries(libraries INTERFACE Threads::Threads m ${CMAKE_DL_LIBS})
 
 # DuckDB and QuickJS come with no .pc file.
-if(duckdb_LIBRARY)
+if(duckdb_LIBRARY AND NOT CMAKE_CROSSCOMPILING)
   set(program ${PROJECT_BINARY_DIR}/generated/duckdb_version.c)
   file(WRITE ${program} "#include <stdio.h>\nconst char *duckdb_library_version(void);\n"
                         "int main(void) { return puts(duckdb_library_version()) < 0; }\n")

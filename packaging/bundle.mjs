@@ -6,7 +6,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import process from "node:process";
-import { writeLicences } from "./licences.mjs";
+import { condaLicences, writeLicences } from "./licences.mjs";
 
 const [program, prefix, condaArgument, ...delayed] = process.argv.slice(2);
 const conda = condaArgument && fs.realpathSync(condaArgument);
@@ -74,4 +74,7 @@ function bundle() {
   return new Set(files.map((file) => inConda(join(conda, file))));
 }
 
-writeLicences(join(prefix, "share/doc/tarn/licenses"), conda, conda && bundle());
+const shipped = conda && bundle();
+const isShipped = ({ name, files }) => name === "quickjs" || files.some((file) => shipped.has(file));
+const licences = join(prefix, "share/doc/tarn/licenses");
+writeLicences(licences, () => (conda ? condaLicences(licences, conda, isShipped) : []));

@@ -3,21 +3,21 @@ import fs from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath, URL } from "node:url";
 
-const checkout = fileURLToPath(new URL("..", import.meta.url));
+export const checkout = fileURLToPath(new URL("..", import.meta.url));
 const read = (path) => fs.readFileSync(path, "utf8");
 const readJson = (path) => JSON.parse(read(path));
 
-function copy(from, to) {
+export function copy(from, to) {
   fs.cpSync(from, to, { recursive: true, dereference: true });
 }
 
 // Conda keeps most licence texts in its cache of packages, and not in the prefix.
-function condaLicences(folder, conda, shipped) {
+export function condaLicences(folder, conda, isShipped) {
   return fs
     .readdirSync(join(conda, "conda-meta"))
     .filter((name) => name.endsWith(".json"))
     .map((name) => readJson(join(conda, "conda-meta", name)))
-    .filter((item) => item.name === "quickjs" || item.files.some((file) => shipped.has(file)))
+    .filter(isShipped)
     .map(({ name, version, license, files: own, extracted_package_dir: cached }) => {
       const info = join(cached, "info");
       if (!fs.existsSync(info)) throw new Error(`${cached} is gone: delete ${conda}, and run make again`);
@@ -58,12 +58,12 @@ function dataformLicences(folder) {
   ];
 }
 
-/** `shipped` is the set of files taken from the prefix `conda`, which may be undefined. */
-export function writeLicences(folder, conda, shipped) {
+/** `libraryLicences` copies those of the native libraries, and gives their rows of the index. */
+export function writeLicences(folder, libraryLicences) {
   fs.rmSync(folder, { recursive: true, force: true });
   const rows = [
     ["package", "version", "licence", "source"],
-    ...(conda ? condaLicences(folder, conda, shipped) : []),
+    ...libraryLicences(),
     ...dataformLicences(folder),
     ...pageLicences(folder),
   ];

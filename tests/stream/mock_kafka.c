@@ -106,15 +106,14 @@ int main(void) {
         client(RD_KAFKA_PRODUCER, rd_kafka_mock_cluster_bootstraps(cluster), NULL);
     setvbuf(stdout, NULL, _IOLBF, 0);
     puts(rd_kafka_mock_cluster_bootstraps(cluster));
-    char *line = NULL;
-    for (size_t room = 0; getline(&line, &room, stdin) > 1;) {
+    static char line[1 << 24];
+    while (fgets(line, sizeof line, stdin) && *line != '\n') {
         const char *command = strtok(line, " \n");
         if (!strcmp(command, "send"))
             send_message(producer);
         else
             printf("%lld\n", obey(command, cluster, producer));
     }
-    free(line);
     rd_kafka_destroy(producer);
     rd_kafka_mock_cluster_destroy(cluster);
     rd_kafka_destroy(host);
