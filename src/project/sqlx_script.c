@@ -99,7 +99,8 @@ static const char *constants_for(Arena *a, const char *text) {
                                         "when", "incremental", "schema",  "database"};
     Buf out = {.arena = a};
     for (size_t i = 0; i < COUNT(NAMES); i++)
-        if (strstr(text, NAMES[i])) buf_fmt(&out, "const %1$s = ctx.%1$s?.bind(ctx); ", NAMES[i]);
+        if (strstr(text, NAMES[i]))
+            buf_fmt(&out, "const %s = ctx.%s?.bind(ctx); ", NAMES[i], NAMES[i]);
     if (strstr(text, "EXPECT")) buf_str(&out, "const EXPECT = ctx.EXPECT; ");
     return buf_text(&out);
 }
