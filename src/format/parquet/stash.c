@@ -157,7 +157,7 @@ bool stash_add(Stash *s, Pile *pile, const Bytes *records, size_t count, Err *er
             size_t at = pile->bytes % BLOCK_BYTES;
             size_t size = MIN(records[i].len - done, BLOCK_BYTES - at);
             if (!at) add_block(s, pile);
-            memmove(pile->last->bytes + at, records[i].data + done, size);
+            memcpy(pile->last->bytes + at, records[i].data + done, size);
             pile->bytes += size;
             done += size;
         }

@@ -195,11 +195,16 @@ static bool is_decent(const Draft *draft) {
  * Those go on where they stopped when their rows come back from the stash. */
 static bool is_crowded(const TableFiles *t) { return t->held_bytes > t->memory / 8 * 7; }
 
+/* The larger a draft is, the less it gains by waiting, and the more memory it keeps from others. */
+static bool has_rested(const TableFiles *t, const Draft *draft) {
+    int64_t size = MAX((int64_t)draft->group->rows / DECENT_ROWS, 1);
+    return rest_of(t, draft) * size > (int64_t)t->options.threads * FINISHED_ROWS_PER_THREAD;
+}
+
 static bool is_due(const TableFiles *t, const Draft *draft) {
     const RowGroup *g = draft->group;
     return is_sealed(draft->file) || g->rows >= ROW_GROUP_ROWS || g->bytes_used >= t->group_bytes ||
-           (is_decent(draft) &&
-            rest_of(t, draft) > (int64_t)t->options.threads * FINISHED_ROWS_PER_THREAD);
+           (is_decent(draft) && has_rested(t, draft));
 }
 
 /* Where memory is short, a draft is the better to write the larger it is and the longer it rests.
