@@ -12,11 +12,12 @@ services:
   convert:
     <<: *tarn
     command: [convert, config]
-    network_mode: none
     volumes:
       - ./config:/project/config:ro
       - ./plugins:/project/plugins:ro
       - ./data:/project/data
+      # Keeps what pip has installed from plugins/requirements.txt.
+      - convert:/project/.tarn
 
   serve:
     <<: *tarn
@@ -55,4 +56,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  convert:
   minio:

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -17,3 +18,12 @@ def make():
 def tools():
     """The folder of the programs in deps/packaging.txt."""
     return installed("packaging") / "bin"
+
+
+@pytest.fixture(scope="session")
+def prefix(make, tmp_path_factory):
+    """Installed as the Dockerfile does it."""
+    staged = tmp_path_factory.mktemp("staged")
+    make("install", f"DESTDIR={staged}", "PREFIX=/opt/tarn")
+    yield staged / "opt/tarn"
+    shutil.rmtree(staged)

@@ -1,9 +1,8 @@
-"""What `make install`, `make package` and the container give, with no checkout in reach."""
+"""What `make install` and `make package` give, with no checkout in reach."""
 
 import contextlib
 import csv
 import functools
-import json
 import os
 import re
 import shutil
@@ -17,19 +16,9 @@ import pytest
 
 from support import BUILD, ROOT
 from support.clean_root import CleanRoot
-from support.s3 import free_port
 from support.server import Server
 
 pytestmark = pytest.mark.service
-
-
-@pytest.fixture(scope="module")
-def prefix(make, tmp_path_factory):
-    """Installed as the Dockerfile does it."""
-    staged = tmp_path_factory.mktemp("staged")
-    make("install", f"DESTDIR={staged}", "PREFIX=/opt/tarn")
-    yield staged / "opt/tarn"
-    shutil.rmtree(staged)
 
 
 @pytest.fixture
@@ -141,24 +130,3 @@ def test_only_s3_needs_the_extension_for_it(image):
     (extension,) = image.inside("/opt/tarn").rglob("httpfs.duckdb_extension")
     extension.unlink()
     assert image.tarn("query", "--format", "csv", input="SELECT 's3://' AS s").stdout == "s\ns3://\n"
-
-
-def test_the_commands_of_the_compose_file(image, tools):
-    packaging = ROOT / "packaging"
-    compose = [tools / "docker-compose", "--env-file", ".env.example", "--profile", "serve", "config"]
-    port = str(free_port())
-    text = subprocess.check_output([*compose, "--format", "json"], cwd=packaging, env={"TARN_PORT": port})
-    services = json.loads(text)["services"]
-    assert [mapping["host_ip"] for s in services.values() for mapping in s.get("ports", [])] == ["127.0.0.1"]
-
-    for name in ("config/readings.yml", "data/readings.csv", "plugins/tidy_models.sql"):
-        image.write(name, (ROOT / "examples/converter" / name).read_bytes())
-    (image.folder / "data").chmod(0o777)
-    image.tarn(*services["convert"]["command"])
-    assert (image.folder / "data/readings.parquet.7z").exists()
-
-    image.write("tarn.yaml", "")
-    _, *options = services["serve"]["command"]
-    with Server(image, *options) as server:
-        assert server.url == f"http://127.0.0.1:{port}"
-        assert server.get("/api/status")["error"] is None

@@ -3,12 +3,13 @@
 import datetime as dt
 import math
 import sys
-import zipfile
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+from support.wheels import write_wheel
 
 PYTHON = {"TARN_PYTHON": sys.executable}
 
@@ -104,14 +105,7 @@ def test_python_is_needed_only_for_python_plugins(folder):
 
 @pytest.mark.long
 def test_requirements_are_installed_once_for_the_project_alone(folder):
-    wheel = folder.folder / "rates-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(wheel, "w") as files:
-        files.writestr("rates.py", "RATE = 7\n")
-        files.writestr("rates-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: rates\nVersion: 1.0\n")
-        files.writestr(
-            "rates-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        files.writestr("rates-1.0.dist-info/RECORD", "")
+    wheel = write_wheel(folder.folder, "rates", "RATE = 7\n")
     folder.write("plugins/requirements.txt", f"--no-index\n./{wheel.name}\n")
     folder.write("plugins/scale.py", "import rates\ndef apply(df): return df * rates.RATE\n")
     folder.write("in.parquet", {"n": pa.array([1])})
