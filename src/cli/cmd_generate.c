@@ -16,6 +16,7 @@ static const struct {
     {"man", help_man_page},
     {"bash", completion_bash},
     {"zsh", completion_zsh},
+    {"powershell", completion_powershell},
     {"project-schema", .keys = PROJECT_KEYS},
     {"source-schema", .keys = SOURCE_KEYS},
     {"workflow-schema", .keys = WORKFLOW_KEYS},
@@ -44,7 +45,7 @@ static bool generate(Args *args, Err *err) {
 }
 
 const Command CMD_GENERATE = {"generate",
-                              "man|bash|zsh|{project,source,workflow,dashboard}-schema",
+                              "man|bash|zsh|powershell|{project,source,workflow,dashboard}-schema",
                               1,
                               1,
                               GROUP_BUILD,

@@ -87,3 +87,59 @@ const char *completion_zsh(Arena *a) {
     buf_str(&out, "esac\n");
     return buf_text(&out);
 }
+
+/* One word to offer, and the tip that PowerShell shows for it. */
+static void powershell_word(Buf *out, const char *word, const char *tip) {
+    buf_fmt(out, "            '%s' = '%s'\n", word, str_replace(out->arena, tip, "'", "''"));
+}
+
+static void powershell_command(Buf *out, const Command *command) {
+    Arena *a = out->arena;
+    OptionList options = command_options(a, command);
+    buf_fmt(out, "        '%s' = [ordered]@{\n", command->name);
+    EACH (o, options) powershell_word(out, str_fmt(a, "--%s", o->name), o->help);
+    buf_str(out, "        }\n");
+    EACH (o, options) {
+        if (!choices(a, o)) continue;
+        StrList words = str_split(a, choices(a, o), ' ');
+        buf_fmt(out, "        '%s --%s' = [ordered]@{\n", command->name, o->name);
+        EACH (word, words) powershell_word(out, *word, o->help);
+        buf_str(out, "        }\n");
+    }
+}
+
+/* Where the script offers nothing, PowerShell offers files. */
+const char *completion_powershell(Arena *a) {
+    CommandList commands = listed_commands(a);
+    Buf out = {.arena = a};
+    buf_str(&out, "Register-ArgumentCompleter -Native -CommandName tarn, tarn.exe -ScriptBlock {\n"
+                  "    param($word, $line, $cursor)\n"
+                  "    $offers = @{\n"
+                  "        '' = [ordered]@{\n");
+    powershell_word(&out, "-C", "work in this folder");
+    powershell_word(&out, "--help", "list the commands");
+    powershell_word(&out, "--version", "print the version");
+    EACH (c, commands) powershell_word(&out, (*c)->name, (*c)->summary);
+    buf_str(&out, "        }\n");
+    EACH (c, commands) powershell_command(&out, *c);
+    buf_str(
+        &out,
+        "    }\n"
+        "    $before = @($line.CommandElements | Where-Object { $_.Extent.EndOffset -lt $cursor } |\n"
+        "        ForEach-Object { $_.Extent.Text })\n"
+        "    $at = 1\n"
+        "    while ($at -lt $before.Count -and $before[$at] -ceq '-C') { $at += 2 }\n"
+        "    if ($at -gt $before.Count) { return }\n"
+        "    $key = if ($at -eq $before.Count) { '' }\n"
+        "        elseif ($word.StartsWith('-')) { $before[$at] }\n"
+        "        else { $before[$at] + ' ' + $before[-1] }\n"
+        "    if (-not $offers.ContainsKey($key)) { return }\n"
+        "    foreach ($offer in $offers[$key].GetEnumerator()) {\n"
+        "        if ($offer.Key.StartsWith($word, [StringComparison]::Ordinal)) {\n"
+        "            [Management.Automation.CompletionResult]::new(\n"
+        "                $offer.Key, $offer.Key, 'ParameterValue', $offer.Value)\n"
+        "        }\n"
+        "    }\n"
+        "}\n");
+    return buf_text(&out);
+}

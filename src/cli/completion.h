@@ -6,3 +6,4 @@
 
 const char *completion_bash(Arena *a);
 const char *completion_zsh(Arena *a);
+const char *completion_powershell(Arena *a);

@@ -39,18 +39,18 @@ def test_the_man_page_has_what_help_has(folder):
         assert " ".join(line.split()) in text
 
 
-@pytest.mark.parametrize(
-    "typed, offered",
-    [
-        ("ru", "run"),
-        ("-C there qu", "query"),
-        ("run --full", "--full-refresh"),
-        ("-C there run --tags daily --include-d", "--include-deps --include-dependents"),
-        ("convert --date-order m", "mdy"),
-        ("convert ru", ""),
-        ("sandb", ""),
-    ],
-)
+COMPLETIONS = [
+    ("ru", "run"),
+    ("-C there qu", "query"),
+    ("run --full", "--full-refresh"),
+    ("-C there run --tags daily --include-d", "--include-deps --include-dependents"),
+    ("convert --date-order m", "mdy"),
+    ("convert ru", ""),
+    ("sandb", ""),
+]
+
+
+@pytest.mark.parametrize("typed, offered", COMPLETIONS)
 def test_bash_completes(folder, typed, offered):
     script = generate(folder, "bash", "tarn.bash")
     complete = '. "$0"; COMP_WORDS=(tarn "$@"); COMP_CWORD=$#; _tarn; echo "${COMPREPLY[*]}"'
@@ -80,6 +80,44 @@ def test_zsh_completes(folder, tools):
             shown += os.read(ours, 4096)
         shell.kill()
     assert b"got:-C,.,convert,--date-order,mdy" in shown
+
+
+@pytest.mark.service
+def test_powershell_completes(folder, tools, tmp_path):
+    folder.write("my data.csv", "")
+    cases = {f"tarn {typed}": offered for typed, offered in COMPLETIONS} | {
+        "tarn convert --date-order ": "dmy mdy ymd",
+        "tarn convert my": "'./my data.csv'",
+        "tarn -C my": "'./my data.csv'",
+        "tarn.exe -C 'a b' ru": "run",
+        "echo 1 | tarn qu": "query",
+        "tarn ru^ --json": "run",
+    }
+    script = folder.write(
+        "complete.ps1",
+        """
+        Set-StrictMode -Version Latest
+        tarn generate powershell | Out-String | Invoke-Expression
+        foreach ($line in $input) {
+            $found = TabExpansion2 $line.Replace('^', '') "$line^".IndexOf('^')
+            ($found.CompletionMatches | ForEach-Object CompletionText) -join ' '
+        }
+        (TabExpansion2 'tarn ru' 7).CompletionMatches[0].ToolTip
+        """,
+    )
+    env = environment(
+        PATH=f"{BUILD}:{os.environ['PATH']}",
+        HOME=str(tmp_path),
+        POWERSHELL_TELEMETRY_OPTOUT="1",
+        DOTNET_CLI_TELEMETRY_OPTOUT="1",
+        POWERSHELL_UPDATECHECK="Off",
+        DOTNET_SYSTEM_GLOBALIZATION_INVARIANT="1",
+    )
+    command = [tools / "pwsh", "-NoProfile", "-NonInteractive", "-File", script]
+    shown = subprocess.check_output(command, input="\n".join(cases), cwd=folder.folder, env=env, text=True)
+    *offered, tip = shown.splitlines()
+    assert dict(zip(cases, offered, strict=True)) == cases
+    assert re.search(rf"run +{re.escape(tip)}\n", folder.tarn("--help").stdout)
 
 
 @pytest.mark.service
