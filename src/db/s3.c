@@ -97,7 +97,7 @@ bool s3_explain(const char *message, Err *err) {
 
 static bool give_settings(Arena *a, S3Access *access, duckdb_connection connection,
                           const AwsSettings *aws, Err *err) {
-    StrList dotted = aws->endpoint ? (StrList){0} : store_dotted_buckets(a);
+    StrList dotted = store_dotted_buckets(a);
     if (aws == access->authorized && dotted.len == access->dotted_buckets) return true;
     TRY(access->authorized || configure(a, connection, aws, err));
     SqlList secrets = {0};

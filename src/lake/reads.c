@@ -26,10 +26,24 @@ static bool has_changed_since_judged(Arena *a, const Read *view, const Reach *re
     return false;
 }
 
+/* A stored view may name a bucket that nothing else does. A new connection tells the engine how to
+ * address it. */
+static bool learn_buckets(Reads *r, const StoredView *view, Err *err) {
+    bool names_s3 = store_notice_buckets(view->query.text);
+    EACH (statement, view->setup) names_s3 |= store_notice_buckets(statement->text);
+    if (!names_s3) return true;
+    Arena *scratch = arena_new();
+    Conn *unused;
+    bool ok = db_connect(lake_db(r->lake), scratch, &unused, err);
+    arena_free(scratch);
+    return ok;
+}
+
 static bool resolve_view(Reads *r, Read *read, Err *err) {
     const TableRecord *note = read->entry.record;
     const StoredView *view = &read->view;
     read->lacks_secret = !stored_view_reveal(r->arena, &note->view, &read->view);
+    TRY(read->lacks_secret || learn_buckets(r, view, err));
     EACH (statement, view->setup) TRY(reads_sql(r, view->dialect, *statement, &read->reach, err));
     TRY(reads_sql(r, view->dialect, view->query, &read->reach, err));
     read->is_resolved = true;

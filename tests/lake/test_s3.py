@@ -308,3 +308,10 @@ def test_another_tools_long_table_opens_in_a_few_requests(project, bucket, serve
         assert project.query("SELECT min(day) FROM ext.t", env=bucket.env(port)) == [("1500-01-01",)]
     assert {path[-7:] for path in requests if path.endswith(".json") and "/ext/" in path} == {"42.json"}
     assert any("start-after" in path and f"{42:020}" in path for path in requests)
+
+
+def test_a_stored_view_may_name_another_bucket_with_dots(project, bucket):
+    """Such a bucket has a secret of its own, which puts its name in the path and not in the host."""
+    project.model("far", "SELECT name FROM which_secret('s3://data.example.com/a.csv', 's3')", type="view")
+    project.run(env=bucket.env())
+    assert project.query("FROM silver.far", env=bucket.env()) == [("tarn_s3_data.example.com",)]
