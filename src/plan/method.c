@@ -211,6 +211,7 @@ static Method by_new_rows(Choice *c, bool deletes) {
     if (!deletes && sql_fold(&c->flows, c->query, rising, &method.fold) &&
         can_store_fold(c, &method.fold))
         return method;
+    if (method.fold.obstacle) method.obstacle = method.fold.obstacle;
     Flows as_sets = {c->arena, c->flows.feeds, .as_sets = true};
     if (unique_key.len && !flow_of_query(&as_sets, c->query).mixer) return (Method){METHOD_UPSERT};
     /* Any of the columns that are kept apart will do, and more of them touch fewer rows. */

@@ -160,11 +160,21 @@ static bool find_formula(Arena *a, const QueryTree *q, const Fold *fold, const E
     return true;
 }
 
+static bool refuse(Fold *out, const char *obstacle) {
+    out->obstacle = obstacle;
+    return false;
+}
+
 /* `inner` is NULL if the rows come one by one from the feeds. */
 static bool fold_groups(Arena *a, const QueryTree *q, const Fold *inner, Fold *out) {
-    TRY(!q->has_group_sets && !q->having && !q->is_distinct);
-    EACH (key, q->group_by)
-        TRY(expr_place(q->items, *key) >= 0 && (!inner || reads_only_keys(a, q, inner, *key)));
+    TRY(!q->is_distinct);
+    if (q->has_group_sets) return refuse(out, "its query has ROLLUP, CUBE or GROUPING SETS");
+    if (q->having) return refuse(out, "its query has HAVING, so the table lacks some totals");
+    EACH (key, q->group_by) {
+        if (expr_place(q->items, *key) < 0)
+            return refuse(out, "its query does not select every key of its GROUP BY");
+        TRY(!inner || reads_only_keys(a, q, inner, *key));
+    }
     EACH (item, q->items) {
         FoldRole role = FOLD_KEY;
         if ((*item)->kind != EXPR_CONSTANT && expr_place(q->group_by, *item) < 0) {
@@ -176,7 +186,13 @@ static bool fold_groups(Arena *a, const QueryTree *q, const Fold *inner, Fold *o
     for (size_t i = 0; i < q->items.len; i++) {
         Formula formula = {i, q->items.items[i]};
         if (out->roles.items[i] != FOLD_FORMULA) continue;
-        TRY(!formula.value->column && find_formula(a, q, out, formula.value, &formula));
+        if (formula.value->column || !find_formula(a, q, out, formula.value, &formula))
+            return refuse(
+                out,
+                str_fmt(
+                    a,
+                    "column \"%s\" is not a sum, count, min or max, nor arithmetic on ones that the query selects",
+                    q->columns.items[i]->name));
         PUSH(a, &out->formulas, formula);
     }
     return true;
@@ -203,7 +219,7 @@ static bool fold_folded(Flows *f, const QueryTree *q, Fold *out) {
     Fold inner = {0};
     Exprs parts = query_parts(f->arena, q);
     TRY(q->from->query && q->from->kind != FROM_SHOW && !q->from->is_sampled && !q->is_sampled);
-    TRY(fold_aggregates(f, q->from->query, &inner));
+    if (!fold_aggregates(f, q->from->query, &inner)) return refuse(out, inner.obstacle);
     EACH (part, parts) TRY(!expr_find(f->arena, *part, expr_is_subquery));
     TRY(!q->where || reads_only_keys(f->arena, q, &inner, q->where));
     return q->is_grouped ? fold_groups(f->arena, q, &inner, out)
@@ -311,10 +327,11 @@ bool sql_fold(Flows *f, const QueryTree *q, const char *rising, Fold *out) {
     *out = (Fold){0};
     TRY(!q->odd_comparison);
     if (!fold_aggregates(f, q, out)) {
-        *out = (Fold){0};
+        *out = (Fold){.obstacle = out->obstacle};
         TRY(fold_latest(f, q, rising, out));
     }
-    return to_ranks(f->arena, q->order_by, q->items, &out->order);
+    return to_ranks(f->arena, q->order_by, q->items, &out->order) ||
+           refuse(out, "its query has an ORDER BY of something that it does not select");
 }
 
 StrList fold_keys(Arena *a, const Fold *fold, Schema columns) {

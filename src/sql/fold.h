@@ -38,6 +38,8 @@ typedef struct {
     bool picks_winner; /* else it aggregates */
     Ranks ranking;
     Ranks order; /* the query's own ORDER BY */
+    /* After a failure: what in a grouped query does not fold, as a clause. Else NULL. */
+    const char *obstacle;
 } Fold;
 
 /* `rising` is a column of the feed that is greater in any new row than in all old ones, or NULL. */

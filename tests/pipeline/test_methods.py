@@ -271,3 +271,22 @@ def test_a_protected_total_of_a_nested_field_goes_on(project):
         project.write(f"events/{n}.jsonl", json.dumps({"item": {"count": n}}))
         project.run()
     assert project.rows("silver.t") == [(3,)]
+
+
+def test_a_rebuild_names_what_keeps_totals_from_being_updated(project):
+    reasons = {
+        "SELECT seq % 2 AS odd, sum(n) * 1.2 AS gross FROM FEED GROUP BY 1": 'column "gross" is not a sum',
+        "FROM (SELECT seq % 2 AS odd, avg(n) AS mean FROM FEED GROUP BY 1)": 'column "mean" is not a sum',
+        "SELECT seq % 2 AS odd, sum(n) AS n FROM FEED GROUP BY 1 HAVING sum(n) > 1": "its query has HAVING",
+        "SELECT sum(n) AS n FROM FEED GROUP BY seq % 2": "does not select every key",
+        "SELECT seq % 2 AS odd, avg(n) AS n FROM FEED GROUP BY 1 LIMIT 1": "its query has LIMIT",
+    }
+    project.write("sources/events.yaml", {"from": "events"})
+    for number, sql in enumerate(reasons):
+        project.model(f"m{number}", sql.replace("FEED", '${newRows("events")}'), type="incremental")
+    deliver(project, 0)
+    project.run()
+    deliver(project, 1)
+    steps = {step["name"]: step for step in json.loads(project.tarn("run", "--json").stdout)["actions"]}
+    for number, reason in enumerate(reasons.values()):
+        assert reason in steps[f"silver.m{number}"]["reason"]
