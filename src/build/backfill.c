@@ -131,7 +131,7 @@ bool model_backfill(Step *step, const Inputs *inputs, const Plan *plan, Err *err
     TRY(model_present(first, &rows, &columns, err));
     if (first->hidden.len)
         return fail(err, ERR_INPUT,
-                    "a check judges the whole table by column \"%s\", which only a rebuild has",
+                    "a check on the whole table reads column \"%s\", which only a rebuild has",
                     first->hidden.items[0]);
     for (size_t piece = 0; piece < scope->starts.len; piece++) {
         Change *c = piece ? change_new(step, "BACKFILL", false) : first;

@@ -498,10 +498,9 @@ static bool cannot_judge(Step *step, StrList dropped, Schema rows, const Check *
         if (check->kind == CHECK_COLUMNS || schema_find(rows, *column) >= 0 ||
             !strs_has_nocase(check->named, *column))
             continue;
-        step_note(
-            step,
-            "check \"%s\" was not judged on the stored rows, which lack a column that it reads",
-            check->name);
+        step_note(step,
+                  "check \"%s\" was not run on the stored rows, which lack a column that it reads",
+                  check->name);
         return true;
     }
     return false;

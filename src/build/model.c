@@ -158,7 +158,7 @@ bool model_present(Change *c, Shape *rows, Schema *out, Err *err) {
             if (step->action->kind == ACTION_INCREMENTAL) {
                 err_set(
                     err, ERR_INPUT,
-                    "check \"%s\" judges the whole table by column \"%s\", which dropPrefix drops",
+                    "check \"%s\" applies to the whole table and reads column \"%s\", which dropPrefix drops",
                     check->name, field->name);
                 err_hint(err,
                          "Keep the column under another name, since earlier rows need it too.");

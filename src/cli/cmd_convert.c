@@ -71,7 +71,7 @@ static void report(Arena *a, const char *target, const Converted *c, double seco
     StrList skipped = passed_over_phrases(a, c->passed_over, true);
     EACH (phrase, skipped) term_status(STYLE_WARN, "Skipped", "%s", *phrase);
     if (c->bad_rows)
-        term_status(STYLE_WARN, "Put aside", "%s in %s",
+        term_status(STYLE_WARN, "Quarantined", "%s in %s",
                     str_plural(a, c->bad_rows, "malformed row"), c->quarantine);
     if (str_eq(target, "-")) return;
     term_status(STYLE_GOOD, "Wrote", "%s: %s, %s from %s, in %s", target,

@@ -8,7 +8,7 @@ static bool show_staleness(const Args *args, Lake *lake, const bool *chosen, Err
     TRY(sensor_find_stale(args->arena, lake, chosen, &stale, err));
     json_object_foreach (stale, check, finding)
         term_status(STYLE_BAD, "Stale", "%s: %s", check, json_string_value(finding));
-    if (!json_object_size(stale)) term_status(STYLE_GOOD, "Fresh", "no check has lapsed");
+    if (!json_object_size(stale)) term_status(STYLE_GOOD, "Fresh", "no table is stale");
     if (args_has(args, "json")) term_print_json(json_pack("{sO}", "stale", stale));
     return !json_object_size(stale) || fail_shown(err);
 }

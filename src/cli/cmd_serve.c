@@ -125,7 +125,7 @@ static const Option OPTIONS[] = {
     {"postgres-cert", "FILE", "a PEM certificate: requires TLS of them, and allows any IP"},
     {"postgres-key", "FILE", "the certificate's private key"},
     {"jobs", "N", "the most runs at once (default: 4)"},
-    {"paused", NULL, "only the page and the API: start no workflow or stream unasked"},
+    {"paused", NULL, "only the page and the API: start no workflow or stream by itself"},
     {.include = PROJECT_OPTIONS},
     {.include = LIMIT_OPTIONS},
     {0},

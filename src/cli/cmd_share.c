@@ -49,7 +49,7 @@ static bool share(Args *args, Err *err) {
     TRY(check_filters(a, &dashboard, grant.filters, err));
     grant.dashboard = dashboard.name;
     if (!grant.name) grant.name = str_fmt(a, "link-%s", random_hex(a, 8));
-    TRY(new_token(args, lake_project(lake), grant, &text, err));
+    TRY(new_token(args, lake_project(lake)->folder, grant, &text, err));
     printf("%s#share=%s\n", url, text);
     return true;
 }

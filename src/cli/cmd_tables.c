@@ -8,7 +8,16 @@
 
 #include <stdio.h>
 
-#define NO_TABLES "there are no tables yet; \"tarn run\" builds them"
+static void say_no_tables(const Lake *lake) {
+    const Project *p = lake_project(lake);
+    if (p->defer)
+        term_status(
+            STYLE_DIM, "Empty",
+            "environment \"%s\" has built no tables; --env %s lists those that it reads through \"defer\"",
+            p->env.name, p->defer->name);
+    else
+        term_status(STYLE_DIM, "Empty", "there are no tables yet; \"tarn run\" builds them");
+}
 
 static json_t *columns_json(Arena *a, Schema schema) {
     json_t *columns = json_array();
@@ -145,7 +154,7 @@ static bool register_tables(Args *args, const char *catalog, Err *err) {
         if (!ok) term_error(err);
         all_done &= ok;
     }
-    if (!names.len) term_status(STYLE_DIM, "Empty", NO_TABLES);
+    if (!names.len) say_no_tables(lake);
     return all_done || fail_shown(err);
 }
 
@@ -176,7 +185,7 @@ static bool tables(Args *args, Err *err) {
     else if (json_array_size(listed))
         print_tables(a, listed);
     else if (all_opened)
-        term_status(STYLE_DIM, "Empty", NO_TABLES);
+        say_no_tables(lake);
     if (are_named && !args_has(args, "json")) print_columns(a, listed);
     return all_opened || fail_shown(err);
 }

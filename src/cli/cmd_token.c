@@ -6,21 +6,27 @@
 
 #include <stdio.h>
 
-static bool check_pattern(Lake *lake, Arena *a, const char *pattern, Err *err) {
+static bool check_pattern(const char *pattern, Err *err) {
     const char *dot = strchr(pattern, '.');
-    if (!dot || dot == pattern || !dot[1]) {
-        err_set(err, ERR_USAGE, "option \"--read\" takes SCHEMA.NAME, not \"%s\"", pattern);
-        err_hint(err, "A * stands for any text, as in 'gold.*' or '*.*'.");
-        return false;
+    if (dot && dot != pattern && dot[1]) return true;
+    err_set(err, ERR_USAGE, "option \"--read\" takes SCHEMA.NAME, not \"%s\"", pattern);
+    err_hint(err, "A * stands for any text, as in 'gold.*' or '*.*'.");
+    return false;
+}
+
+static bool warn_of_unmatched(const Args *args, StrList patterns, Err *err) {
+    Lake *lake;
+    TRY(args_open_lake(args, false, &lake, err));
+    EACH (pattern, patterns) {
+        TableNames names;
+        Grant alone = {.kind = GRANT_READER, .reads = {pattern, 1}};
+        TRY(grant_list_tables(args->arena, &alone, lake, &names, err));
+        if (!names.len) term_status(STYLE_WARN, "Warning", "\"%s\" matches no table yet", *pattern);
     }
-    TableNames names;
-    Grant alone = {.kind = GRANT_READER, .reads = {&pattern, 1}};
-    TRY(grant_list_tables(a, &alone, lake, &names, err));
-    if (!names.len) term_status(STYLE_WARN, "Warning", "\"%s\" matches no table yet", pattern);
     return true;
 }
 
-static bool add(const Args *args, Lake *lake, Err *err) {
+static bool add(const Args *args, const char *folder, Err *err) {
     Grant grant = {
         .kind = GRANT_READER, .name = args->operands.items[1], .reads = args_list(args, "read")};
     const char *text;
@@ -29,8 +35,13 @@ static bool add(const Args *args, Lake *lake, Err *err) {
         err_hint(err, "Name its tables, as in --read 'gold.*'.");
         return false;
     }
-    EACH (pattern, grant.reads) TRY(check_pattern(lake, args->arena, *pattern, err));
-    TRY(new_token(args, lake_project(lake), grant, &text, err));
+    EACH (pattern, grant.reads) TRY(check_pattern(*pattern, err));
+    if (!warn_of_unmatched(args, grant.reads, err)) {
+        TRY(!args_has(args, "env") && err->kind != ERR_CANCELLED);
+        term_status(STYLE_DIM, "Note", "the patterns were not compared with any tables: %s",
+                    err->msg);
+    }
+    TRY(new_token(args, folder, grant, &text, err));
     puts(text);
     return true;
 }
@@ -46,10 +57,10 @@ static const char *allowed_text(Arena *a, const Grant *grant) {
     return buf_text(&text);
 }
 
-static bool list(const Args *args, Lake *lake, Err *err) {
+static bool list(const Args *args, const char *folder, Err *err) {
     Arena *a = args->arena;
     StoredTokens tokens;
-    TRY(tokens_list(a, lake_project(lake)->folder, &tokens, err));
+    TRY(tokens_list(a, folder, &tokens, err));
     Grid grid = {str_split(a, "name,kind,allows,expires", ',')};
     json_t *all = json_keep(a, json_array());
     EACH (token, tokens) {
@@ -60,7 +71,7 @@ static bool list(const Args *args, Lake *lake, Err *err) {
         json_object_set_new(json, "expired", json_boolean(!is_current));
         json_array_append_new(all, json);
         const char *cells[] = {g->name, grant_kind_name(g->kind), allowed_text(a, g),
-                               is_current ? calendar_iso(a, g->expires) : "expired"};
+                               is_current ? expiry_text(a, g) : "expired"};
         PUSH(a, &grid.rows, arena_copy(a, cells, sizeof cells));
     }
     if (args_has(args, "json"))
@@ -72,24 +83,27 @@ static bool list(const Args *args, Lake *lake, Err *err) {
     return true;
 }
 
-static bool revoke(const Args *args, Lake *lake, Err *err) {
-    TRY(token_revoke(args->arena, lake_project(lake)->folder, args->operands.items[1], err));
+static bool revoke(const Args *args, const char *folder, Err *err) {
+    TRY(token_revoke(args->arena, folder, args->operands.items[1], err));
     term_status(STYLE_GOOD, "Revoked", "%s", args->operands.items[1]);
     return true;
 }
 
+/* Tokens belong to the project's folder, so none of this needs an environment or its secrets. */
 static bool token(Args *args, Err *err) {
     static const struct {
         const char *verb;
         size_t operands;
-        bool (*run)(const Args *args, Lake *lake, Err *err);
+        bool (*run)(const Args *args, const char *folder, Err *err);
     } VERBS[] = {{"add", 2, add}, {"list", 1, list}, {"revoke", 2, revoke}};
-    Lake *lake;
+    ProjectOptions options = args_project_options(args);
+    const Project *unused;
+    TRY(project_is_here() || project_load(args->arena, &options, &unused, err));
     args->suits_bigquery = true;
     for (size_t i = 0; i < COUNT(VERBS); i++)
         if (str_eq(args->operands.items[0], VERBS[i].verb) &&
             args->operands.len == VERBS[i].operands)
-            return args_open_lake(args, false, &lake, err) && VERBS[i].run(args, lake, err);
+            return VERBS[i].run(args, options.folder, err);
     return fail(err, ERR_USAGE, "\"tarn token\" takes \"add NAME\", \"list\" or \"revoke NAME\"");
 }
 

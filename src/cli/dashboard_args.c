@@ -6,8 +6,13 @@ static bool add_value(Arena *a, const Dashboard *d, const char *given, json_t *v
         return fail(err, ERR_USAGE, "option \"--filter\" takes NAME=VALUE, not \"%s\"", given);
     const char *name = str_slice(a, given, name_length);
     const DashboardFilter *filter = dashboard_filter(d, name);
-    if (!filter)
-        return fail(err, ERR_USAGE, "dashboard \"%s\" has no filter \"%s\"", d->name, name);
+    if (!filter) {
+        StrList known = {0};
+        EACH (each, d->filters) PUSH(a, &known, each->name);
+        err_set(err, ERR_USAGE, "dashboard \"%s\" has no filter \"%s\"", d->name, name);
+        if (known.len) err_hint(err, "Its filters are %s.", strs_join(a, known, ", "));
+        return false;
+    }
     json_object_set_new(values, filter->name, json_from_text(given + name_length + 1));
     return true;
 }

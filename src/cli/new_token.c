@@ -11,14 +11,18 @@ enum { DEFAULT_DAYS = 30, MOST_DAYS = 3650 };
 const Option EXPIRY_OPTIONS[] = {
     {"expires", "AGE", "how long it works, such as 12h or 90d (default: 30d)"}, {0}};
 
-bool new_token(const Args *args, const Project *project, Grant grant, const char **text, Err *err) {
+const char *expiry_text(Arena *a, const Grant *grant) {
+    return calendar_iso(a, grant->expires - grant->expires % 1000000);
+}
+
+bool new_token(const Args *args, const char *folder, Grant grant, const char **text, Err *err) {
     int64_t millis = DEFAULT_DAYS * DAY_MS;
     TRY(args_millis(args, "expires", &millis, err));
     if (millis <= 0 || millis > MOST_DAYS * DAY_MS)
         return fail(err, ERR_USAGE, "option \"--expires\" takes an age above 0 and up to 3650d");
     grant.expires = os_now() + millis * 1000;
-    TRY(token_add(args->arena, project->folder, &grant, text, err));
+    TRY(token_add(args->arena, folder, &grant, text, err));
     term_status(STYLE_GOOD, "Added", "%s, until %s; \"tarn token revoke %s\" ends it sooner",
-                grant.name, calendar_iso(args->arena, grant.expires), grant.name);
+                grant.name, expiry_text(args->arena, &grant), grant.name);
     return true;
 }

@@ -346,8 +346,7 @@ static bool get_in_any_case(Lake *lake, Arena *a, TableName name, LakeEntry *out
     return true;
 }
 
-bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plain) {
-    const Environment *env = &lake->project->env;
+static bool plain_name_in(const Environment *env, Arena *a, TableName name, TableName *plain) {
     TableName affixes = environment_name(a, env, (TableName){"", ""});
     *plain = name;
     if (!str_ends(name.schema, affixes.schema) || !str_starts(name.name, affixes.name))
@@ -355,6 +354,10 @@ bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plai
     *plain = (TableName){str_slice(a, name.schema, strlen(name.schema) - strlen(affixes.schema)),
                          name.name + strlen(affixes.name)};
     return true;
+}
+
+bool lake_plain_name(const Lake *lake, Arena *a, TableName name, TableName *plain) {
+    return plain_name_in(&lake->project->env, a, name, plain);
 }
 
 /* The name under which the table's folder is found, on a disk that ignores case. */
@@ -470,13 +473,14 @@ bool lake_fail_missing(Lake *lake, const char *name, Err *err) {
     return false;
 }
 
-static bool find(Lake *lake, Arena *a, const char *typed, TableName *out, Err *err) {
+/* The stored names of the tables of `env` that `typed` may mean. `*last` is the last of them. */
+static bool find_matches(Lake *lake, const Environment *env, Arena *a, const char *typed,
+                         StrList *matches, TableName *last, Err *err) {
     TableNames candidates;
-    StrList matches = {0};
     TRY(list_candidates(lake, a, NULL, &candidates, err));
     EACH (name, candidates) {
         TableName plain;
-        if (!lake_plain_name(lake, a, *name, &plain)) continue;
+        if (!plain_name_in(env, a, *name, &plain)) continue;
         if (!str_eq_nocase(typed, name_text(a, plain)) && !str_eq_nocase(typed, plain.name) &&
             !str_eq_nocase(typed, name_text(a, *name)))
             continue;
@@ -484,10 +488,31 @@ static bool find(Lake *lake, Arena *a, const char *typed, TableName *out, Err *e
         bool opened = lake_get(lake, *name, &entry, err);
         TRY(opened || err->kind == ERR_INPUT || err->kind == ERR_DAMAGED);
         if (opened && !lake_entry_exists(&entry) && !entry.table->is_being_dropped) continue;
-        *out = pinned(lake, *name).name;
-        PUSH(a, &matches, name_text(a, *name));
+        *last = pinned(lake, *name).name;
+        PUSH(a, matches, name_text(a, *name));
     }
-    if (!matches.len) return lake_fail_missing(lake, typed, err);
+    return true;
+}
+
+/* SQL may read a table through `defer`, but commands work only on the environment's own. */
+static bool fail_not_own(Lake *lake, Arena *a, const char *typed, Err *err) {
+    const Environment *other = lake->project->defer;
+    StrList theirs = {0};
+    TRY(!lake->deferred ||
+        find_matches(lake->deferred, other, a, typed, &theirs, &(TableName){0}, err));
+    if (!theirs.len) return lake_fail_missing(lake, typed, err);
+    err_set(
+        err, ERR_USAGE,
+        "table \"%s\" belongs to environment \"%s\", and \"%s\" only reads it through \"defer\"",
+        typed, other->name, lake->project->env.name);
+    err_hint(err, "To work on it there, add --env %s.", other->name);
+    return false;
+}
+
+static bool find(Lake *lake, Arena *a, const char *typed, TableName *out, Err *err) {
+    StrList matches = {0};
+    TRY(find_matches(lake, &lake->project->env, a, typed, &matches, out, err));
+    if (!matches.len) return fail_not_own(lake, a, typed, err);
     return matches.len == 1 ||
            fail(err, ERR_USAGE, "name \"%s\" could mean %s", typed, strs_join(a, matches, " or "));
 }

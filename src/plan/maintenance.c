@@ -221,7 +221,7 @@ static bool find_changed_checks(Survey *s, Err *err) {
             if (check->kind == CHECK_REFERENCES && !lake_entry_is_view(&(*read)->entry))
                 PUSH(s->arena, &s->out->references, check);
             else
-                hinder(s, "check \"%s\" has to judge every row again", check->name);
+                hinder(s, "check \"%s\" has to run on every row again", check->name);
         }
     }
     return true;

@@ -53,11 +53,10 @@ static bool check_some_file(Arena *a, const SourceSurvey *s, Err *err) {
     bool is_first = s->table->version < 0;
     if (s->found.len || (!is_first && s->action->source->mode != MODE_OVERWRITE)) return true;
     err_set(err, ERR_INPUT, "no file matches \"%s\"", strs_join(a, s->unmatched, "\" or \""));
-    err_hint(
-        err,
-        is_first
-            ? "Paths are relative to the project. Hidden, .tmp and .part files are passed over."
-            : "The table keeps its rows. To remove it, use `tarn drop`.");
+    err_hint(err,
+             is_first
+                 ? "Paths are relative to the project. Hidden, .tmp and .part files are skipped."
+                 : "The table keeps its rows. To remove it, use `tarn drop`.");
     EACH (path, s->unmatched)
         if (**path && str_starts(*path + 1, ":/") && !path_root_length(*path))
             err_hint(err, "Drive letters are Windows' own. Under WSL, C:\\data is /mnt/c/data.");

@@ -11,7 +11,7 @@ const YamlKey BIGQUERY_KEYS[] = {
     {"tokenCommand", KEY_TEXTS, "a program, with its arguments, that prints an access token"},
     {"retryFor", KEY_DURATION, "how long to keep trying a request that fails (default: 5m)"},
     {"endpoint", KEY_TEXT, "the API's address (default: https://bigquery.googleapis.com)"},
-    {"tokenEndpoint", KEY_TEXT, "where credentials are traded for a token (default: their own)"},
+    {"tokenEndpoint", KEY_TEXT, "where credentials are exchanged for a token (default: their own)"},
     {0},
 };
 

@@ -179,7 +179,8 @@ static bool read_outcome(const Yaml *item, bool stream, Check *c, Err *err) {
     c->on_fail = (OnFail)yaml_choice(item, "onFail", ON_FAIL,
                                      stream_rows ? ON_FAIL_QUARANTINE : ON_FAIL_BLOCK);
     if (c->on_fail == ON_FAIL_QUARANTINE && !check_is_row_check(c)) {
-        err_set(err, ERR_USAGE, "check \"%s\" judges the whole table, so it cannot quarantine rows",
+        err_set(err, ERR_USAGE,
+                "check \"%s\" applies to the whole table, so it cannot quarantine rows",
                 KINDS[c->kind]);
         err_hint(err, "Set \"onFail\" to block or warn.");
         return err_at(err, item->file, yaml_get(item, "onFail")->line);

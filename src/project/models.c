@@ -316,7 +316,7 @@ bool models_load(Loader *l, const json_t *reply, Err *err) {
     add_tests(&m, reply);
     if (m.passed_over.len)
         PUSH(l->arena, &l->project->notices,
-             str_fmt(l->arena, "options that only BigQuery has are passed over: %s",
+             str_fmt(l->arena, "options that only BigQuery has are ignored: %s",
                      strs_join(l->arena, m.passed_over, ", ")));
     return true;
 }

@@ -126,7 +126,8 @@ static bool choose_environment(Loader *l, const Files *files, const char **name,
     }
     if (!all || !all->children.len) return true;
     err_set(err, ERR_USAGE, "there are environments, but no \"defaultEnv\"");
-    err_hint(err, "Add \"defaultEnv: %s\", or give --env.", all->children.items[0].key);
+    err_hint(err, "Choose %s with --env, or add a line such as \"defaultEnv: %s\" to tarn.yaml.",
+             strs_join(l->arena, environment_names(l, files), " or "), all->children.items[0].key);
     return err_at(err, all->file, all->line);
 }
 

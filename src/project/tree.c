@@ -65,6 +65,9 @@ static bool run_git(Tree *t, StrList argv, Bytes *out, Err *err) {
         if (result.status == 0) return true;
         const char *said = str_slice(t->arena, result.errors.data, result.errors.len);
         err_set(err, ERR_USAGE, "%s", str_trim(t->arena, said));
+        err_hint(
+            err,
+            "An environment with a \"gitRef\" runs what is committed on that branch or tag, so the project must be in a git repository that has it.");
     }
     err_context(err, "cannot read git ref \"%s\"", t->ref);
     return as_usage(err);

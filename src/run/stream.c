@@ -94,7 +94,7 @@ static void after_failure(Loop *l, Stream *s, const Err *why) {
     err_set(&err, why->kind == ERR_CHECK ? ERR_CHECK : ERR_INPUT, "stream \"%s\" has stopped",
             s->action->label);
     if (s->connector)
-        err_hint(&err, "What it received %s. Start it again once the cause is mended%s.",
+        err_hint(&err, "What it received %s. Start it again once the cause is fixed%s.",
                  s->connector->keeper,
                  may_pass || s->batch.has_rival || s->batch.blocked || !s->batch_arena
                      ? ""
@@ -399,6 +399,6 @@ bool streams_run(Arena *a, Lake *lake, const StreamOptions *options, Err *err) {
     if (l->failed || !behind.len) return !l->failed;
     err_set(err, ERR_CHECK, "every batch was committed, but not caught up: %s",
             strs_join(a, behind, ", "));
-    err_hint(err, "Once the cause is mended, `tarn run` or the stream's next start catches up.");
+    err_hint(err, "Once the cause is fixed, `tarn run` or the stream's next start catches up.");
     return false;
 }

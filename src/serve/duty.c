@@ -22,7 +22,7 @@ static void stand_down(Scheduler *s) {
     }
     EACH (stream, s->streams) let_go(&(*stream)->launch);
     streams_free(s);
-    tell(s, NEWS_WARNING, "Stopped", "workflows and streams: the claim to the lake has lapsed");
+    tell(s, NEWS_WARNING, "Stopped", "workflows and streams: the claim to the lake has expired");
 }
 
 /* Another server may have moved everything on, so it is all read again. */

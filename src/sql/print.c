@@ -173,7 +173,7 @@ static bool print_node(Printer *p, json_t *node, const char **out, Err *err) {
     TRY(parser_call(p->parser, a, sql_fmt(a, "json_deserialize_sql(%L)", json), out, err));
     TRY(!*out || sql_serialize(p->parser, a, sql_trusted(*out), &again, err));
     if (again && is_same(node, again)) return true;
-    return fail(err, ERR_INPUT, "DuckDB does not print this faithfully: %s", *out ? *out : json);
+    return fail(err, ERR_INPUT, "DuckDB would change this in printing it: %s", *out ? *out : json);
 }
 
 static Copying start(Printer *p, Holes holes) {

@@ -179,7 +179,7 @@ bool api_table_checks(const Request *r, Response *out, Err *err) {
     if (json_array_size(checks) || !child.status)
         return respond_json(
             r, out, json_pack("{so}", "checks", checks ? json_incref(checks) : json_array()));
-    err_set(err, ERR_ENGINE, "could not judge the rows of \"%s\"", action->label);
+    err_set(err, ERR_ENGINE, "could not check the rows of \"%s\"", action->label);
     err_detail(err, "%s", child.errors.data);
     return false;
 }

@@ -105,7 +105,7 @@ static bool add_workflows(const Request *r, History *h, Buf *out, Err *err) {
                         "name", "status", "waiting"},
                all);
     add_metric(out,
-               (Metric){"workflow_stale_checks", "Freshness checks that have lapsed.", "workflow",
+               (Metric){"workflow_stale_checks", "Freshness checks that are failing.", "workflow",
                         "name", "stale"},
                all);
     add_metric(out,
@@ -172,11 +172,11 @@ static bool add_runs(const Request *r, History *h, json_t *states, Buf *out, Err
                         "rows"},
                steps);
     add_metric(out,
-               (Metric){"check_failed", "Whether it failed when last judged.", "table check",
+               (Metric){"check_failed", "Whether it failed when last checked.", "table check",
                         "table name", "status", "failed"},
                checks);
     add_metric(out,
-               (Metric){"check_failing_rows", "Rows that failed it when last judged.",
+               (Metric){"check_failing_rows", "Rows that failed it when last checked.",
                         "table check", "table name", "failing_rows"},
                checks);
     return true;

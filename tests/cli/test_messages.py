@@ -1,6 +1,7 @@
 """What people type from habit, and what they are told."""
 
 import json
+import re
 
 import pytest
 
@@ -93,6 +94,18 @@ def test_actions_as_dataform_takes_them(project):
     assert 'did not expect "a"' in project.tarn("run", "--env", "dev", "a", status=2).stderr
 
 
+def test_tokens_need_no_environment(project):
+    project.write("tarn.yaml", "environments: {dev: {}, prod: {lake: live}}")
+    assert "Choose dev or prod with --env" in project.tarn("tables", status=2).stderr
+    assert project.tarn("token", "add", "ana", "--read", "gold.*").stdout.strip()
+    assert re.search(r"ana .* \d+-\d+-\d+T\d+:\d+:\d+Z", project.tarn("token", "list").stdout)
+    project.tarn("token", "revoke", "ana")
+    assert "ana" not in project.tarn("token", "list").stdout
+    project.tarn("token", "add", "bo", "--read", "gold.*", "--env", "prd", status=2)
+    (project.folder / "tarn.yaml").unlink()
+    assert "tarn.yaml" in project.tarn("token", "list", status=2).stderr
+
+
 def test_an_unknown_key_gets_a_short_hint(project):
     project.write("sources/a.yaml", "from: a.csv\nwhatever: 1")
     hint = project.tarn("run", status=2).stderr.splitlines()[-1]
@@ -116,3 +129,9 @@ def test_athenas_sql_gets_a_hint_that_works(folder, theirs, ours, value):
 
 def test_a_function_of_dates_gets_no_hint_about_text(folder):
     assert "hint" not in folder.tarn("query", "SELECT date_part(current_date, 1)", status=1).stderr
+
+
+def test_a_load_says_what_it_skipped(project):
+    project.write("a.csv", "id,name\n1,x\nid,name\n2,y\n")
+    project.write("sources/a.yaml", "from: a.csv")
+    assert "bronze.a: skipped 1 " in project.tarn("run").stderr

@@ -43,6 +43,18 @@ def test_deferred_tables_are_read_as_the_same_sample_and_never_written(shop):
     assert shop.query("SELECT count(*) FROM silver.joined", "--env", "prod") == [(2000,)]
 
 
+def test_a_command_on_a_deferred_table_names_its_environment(project):
+    project.write("tarn.yaml", "defaultEnv: dev\nenvironments: {dev: {lake: mine, defer: prod}, prod: {}}")
+    project.model("users", "SELECT 1 AS id")
+    project.run("--env", "prod")
+    for command in (["erase", "silver.users", "id=1", "--yes"], ["history", "users"]):
+        errors = project.tarn(*command, status=2).stderr
+        assert 'belongs to environment "prod"' in errors and "add --env prod" in errors
+    assert "--env prod lists" in project.tarn("tables").stderr
+    assert "does not exist" in project.tarn("history", "others", status=2).stderr
+    assert project.rows("silver.users") == [(1,)]
+
+
 def test_an_incremental_never_takes_productions_table_for_its_own(shop):
     shop.model(
         "log",

@@ -76,7 +76,7 @@ def test_an_early_core_allows_a_unique_key_that_does_nothing_and_a_notice_says_s
 def test_settings_that_have_no_effect_are_named(project, file, settings):
     project.model("t", "SELECT 1 AS x", database="p")
     project.write(file, settings)
-    notice = f"settings in {file} that only BigQuery has are passed over: "
+    notice = f"settings in {file} that only BigQuery has are ignored: "
     assert notice + ", ".join(settings) + "\n" in project.tarn("run").stderr
     (project.folder / "tarn.yaml").unlink()
     assert notice + next(iter(settings)) + "\n" in project.tarn("compile").stderr

@@ -159,7 +159,8 @@ def test_git_ref_runs_what_is_committed_on_data_that_is_not(folder):
         'config { type: "table" } SELECT n + ${k} + ${dataform.projectConfig.vars.n} AS n FROM ${ref("s")}',
     )
     git("init", "-b", "other")
-    assert 'tarn.yaml:3: cannot read git ref "live"' in error(folder, "sub", "--env", "prod")
+    message = error(folder, "sub", "--env", "prod")
+    assert 'tarn.yaml:3: cannot read git ref "live"' in message and "runs what is committed" in message
     git("add", ".")
     git("commit", "-m", "first")
     git("branch", "live")
@@ -189,7 +190,10 @@ def test_git_ref_runs_what_is_committed_on_data_that_is_not(folder):
         ("from: a\nchecks:\n  - {expect: a, unique: b}", 'has both "expect" and "unique"'),
         ("from: a\nchecks:\n  - expect: a\n    tolerate: 101%", ':4: "tolerate" must be'),
         ("from: a\nchecks:\n  - expect: a\n    tolerate: 0.5", ':4: "tolerate" must be'),
-        ("from: a\nchecks:\n  - unique: a\n    onFail: quarantine", ':4: check "unique" judges the whole'),
+        (
+            "from: a\nchecks:\n  - unique: a\n    onFail: quarantine",
+            ':4: check "unique" applies to the whole',
+        ),
         ("from: a\nchecks:\n  - rowCount: {min: 2, max: 1}", '"min" is above "max"'),
         ("from: a\nchecks:\n  - references: {column: a, table: t}", ':3: the check refers to table "t"'),
         ("from: a\nchecks: [{name: x, expect: a}, {name: X, expect: b}]", 'two checks are named "X"'),

@@ -330,7 +330,7 @@ def test_bad_commands(owner):
         "token revoke x": "no token",
         "token drop x": '"list"',
         "share shops --filter city=": "needs a value",
-        "share shops --filter town=Oslo": "has no filter",
+        "share shops --filter town=Oslo": "Its filters are city, who",
         "share shops --url example": "takes an address",
     }.items():
         assert reason in owner.project.tarn(*command.split(), status=2).stderr, command

@@ -181,7 +181,7 @@ static bool finish(Load *load, Err *err) {
     Batched *b = (Batched *)load;
     Step *step = load->step;
     StrList passed_over = passed_over_phrases(step->arena, b->layout.passed_over, false);
-    EACH (phrase, passed_over) step_note(step, "passed over %s", *phrase);
+    EACH (phrase, passed_over) step_note(step, "skipped %s", *phrase);
     load->change->record.stream =
         (StreamRecord){.batch = b->batch->id,
                        .position = b->batch->intake.position,

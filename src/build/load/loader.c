@@ -18,7 +18,7 @@ static bool allow_text(Load *load, Err *err) {
             return fail(err, ERR_INPUT, "column \"%s\" has to become text", column);
         step_note(
             step,
-            "column \"%s\" is now text; a value that cannot be read again is spelt as tarn stored it, so 1.50 is 1.5",
+            "column \"%s\" is now text; a value that cannot be read again is written as tarn stored it, so 1.50 is 1.5",
             column);
     }
     return true;

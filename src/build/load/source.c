@@ -53,7 +53,7 @@ static bool read_files(Load *load, Err *err) {
     for (size_t i = 0; i < f->plan.added.len; i++)
         passed_over_add(&all, f->set.inputs[i].passed_over);
     StrList phrases = passed_over_phrases(step->arena, all, false);
-    EACH (phrase, phrases) step_note(step, "passed over %s", *phrase);
+    EACH (phrase, phrases) step_note(step, "skipped %s", *phrase);
     return true;
 }
 

@@ -257,7 +257,7 @@ static bool require_same_verdicts(Update *u, const Check *check, Err *err) {
                 &found, err));
     return !found ||
            maintainer_give_up(
-               m, str_fmt(a, "check \"%s\" has to judge its rows again", check->name), err);
+               m, str_fmt(a, "check \"%s\" has to run on its rows again", check->name), err);
 }
 
 /* The columns that the stored rows have in common with the query. */

@@ -28,7 +28,7 @@ static bool gather_entry(void *context, const LogEntry *entry, Err *err) {
     Changes *c = context;
     const json_t *own = json_object_get(entry_action(entry, "commitInfo"), "tarn");
     if (json_get_bool(own, "mends"))
-        return fail(err, ERR_MISSING, "the table has been mended after damage");
+        return fail(err, ERR_MISSING, "the table has been repaired after damage");
     c->found->has_erasure |= json_get_bool(own, "erases");
     DataFiles *added = json_get_bool(own, "expiry") ? &c->found->unexpired : &c->found->added;
     return gather(c, entry, "add", added, err) &&

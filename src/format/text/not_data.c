@@ -19,7 +19,7 @@ bool refuse_binary(Bytes start, Err *err) {
         {"\xff\6", "compressed with Snappy"},
         {"%PDF-", "a PDF document"},
         {"SQLite format 3", "an SQLite database",
-         "Read it with a source that has from: sqlite:PATH."},
+         "Name it as sqlite:PATH, to \"tarn crawl\" or in a source's \"from\"."},
         {"Obj\1", "in Avro's format"},
         {"ORC", "in ORC's format"},
         {"ARROW1", "in Arrow's format"}};

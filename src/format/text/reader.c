@@ -309,7 +309,7 @@ static bool convert_all(Pass *p, const TextSink *sink, Plan *proved, Err *err) {
         if (!p->misfit && plan_eq(&tried, proved)) return judge_layouts(p, err);
         tried = *proved;
     }
-    return fail(err, ERR_IO, "could not settle the types, since the input keeps changing");
+    return fail(err, ERR_IO, "could not infer the types, since the input keeps changing");
 }
 
 static bool became_text(const Type *old, const Type *now) {

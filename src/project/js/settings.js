@@ -62,7 +62,7 @@ function passOverIdleUniqueKeys() {
     const names = idle.map((action) => action.getTarget().name).join(", ");
     if (names)
       native.print(
-        `uniqueKey is passed over where the type is not incremental: ${names}. To check it, put it under assertions`,
+        `uniqueKey is ignored where the type is not incremental: ${names}. To check it, put it under assertions`,
       );
     return original();
   });
@@ -70,7 +70,7 @@ function passOverIdleUniqueKeys() {
 
 function passOverSettings(file, settings) {
   const idle = [...OF_OTHER_CORES, ...(isGoogleSql ? [] : OF_BIGQUERY)].filter((key) => settings[key]);
-  if (idle.length) native.print(`settings in ${file} that only BigQuery has are passed over: ${idle.join(", ")}`);
+  if (idle.length) native.print(`settings in ${file} that only BigQuery has are ignored: ${idle.join(", ")}`);
   for (const key of OF_OTHER_CORES) delete settings[key];
 }
 

@@ -202,7 +202,7 @@ static bool check_same_topic(Kafka *k, const KafkaDescription *topic, Err *err) 
     err_hint(err,
              "To keep the table and add all that the topic now has, give --skip-expired once.");
     TRY(k->skip_expired && !is_fetching);
-    connector_notice(&k->base, "%s; reading it anew", err->msg);
+    connector_notice(&k->base, "%s; reading it again", err->msg);
     k->resume = (KafkaPosition){0};
     k->resumes = false;
     if (k->topic.start == START_LATEST) k->topic.start = START_EARLIEST;

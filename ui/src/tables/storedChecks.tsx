@@ -24,7 +24,7 @@ export function TableStatus({ table }: { table: Table }): VNode | null {
   if (error) return <Status status="broken" />;
   if (isHeldUp(state)) return <Status status={state.status} />;
   if (!inDoubt) return verdict && table.checks?.length !== 0 ? <Status status={verdict} /> : null;
-  if (stored.error) return <Status status="not judged" />;
+  if (stored.error) return <Status status="not checked" />;
   const found = stored.data?.checks.reduce((a, b) => (isWorse(b, a) ? b : a), { status: verdict } as Check);
-  return <Status status={found?.status ?? "judging"} />;
+  return <Status status={found?.status ?? "checking"} />;
 }
