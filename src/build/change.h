@@ -31,6 +31,7 @@ typedef struct {
     bool starts_over;
     bool has_judged_all; /* the row checks have seen all of the query's rows, as in a rebuild */
     StrList hidden;      /* columns that are staged for the table checks alone */
+    bool ends_step;      /* once it is judged, the step has nothing more to compute */
     bool committed;
 } Change;
 

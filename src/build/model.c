@@ -274,6 +274,8 @@ bool model_rebuild(Step *step, const Inputs *inputs, Err *err) {
     const Action *action = step->action;
     Change *c = change_new(step, "OVERWRITE", true);
     Shape rows;
+    c->ends_step = !action->google && !action->post_ops.len && !action->exports.len &&
+                   !action->table_exports.len;
     TRY(feeds_bind_whole(step, &inputs->feeds, err));
     /* A rebuild replaces whatever a pre-operation would do to the table. */
     if (!step->attempt.has_pre_ops &&

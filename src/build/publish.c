@@ -139,6 +139,7 @@ static bool draft(void *context, const LakeEntry *base, Draft *out, Err *err) {
     }
     p->last.accounts = p->judges;
     *out = (Draft){p->last, &c->record};
+    if (c->ends_step && c->step->on_computed) c->step->on_computed(c->step);
     FAULT("publish.before_commit", err);
     return true;
 }

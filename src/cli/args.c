@@ -94,7 +94,7 @@ Selectors args_selectors(const Args *args) {
                        args};
 }
 
-bool args_open_db(const Args *args, const char *folder, Db **out, Err *err) {
+static bool make_db(const Args *args, Db **out, Err *err) {
     enum { MOST_THREADS = 1024, LEAST_MEMORY = 200000000 };
     Limits limits = {0};
     int64_t threads = 0;
@@ -105,35 +105,44 @@ bool args_open_db(const Args *args, const char *folder, Db **out, Err *err) {
     if (memory && (!str_to_size(memory, &limits.memory) || limits.memory < LEAST_MEMORY))
         return expected("a size of at least 200MB", "memory", memory, err);
     limits.threads = (int)threads;
-    const char *parent = folder ? path_join(args->arena, folder, ".tarn/scratch") : NULL;
-    /* A project that cannot be written to can still be queried. */
-    if (!fs_scratch_root(args->arena, parent, &limits.scratch, err) &&
-        !fs_scratch_root(args->arena, NULL, &limits.scratch, err)) {
-        /* A full disk can still be vacuumed. Whatever needs the folder makes it. */
-        TRY(parent);
-        limits.scratch = parent;
-    }
     *out = db_new(args->arena, limits);
     return true;
+}
+
+/* The Db must end before the folder does, so `a` is older than it. */
+static bool give_scratch(Arena *a, Db *db, const char *folder, Err *err) {
+    const char *parent = folder ? path_join(a, folder, ".tarn/scratch") : NULL, *scratch;
+    /* A project that cannot be written to can still be queried. */
+    if (!fs_scratch_root(a, parent, &scratch, err) && !fs_scratch_root(a, NULL, &scratch, err)) {
+        /* A full disk can still be vacuumed. Whatever needs the folder makes it. */
+        TRY(parent);
+        scratch = parent;
+    }
+    return db_set_scratch(db, scratch, err);
+}
+
+bool args_open_db(const Args *args, const char *folder, Db **out, Err *err) {
+    Arena *of_files = arena_child(args->arena);
+    return make_db(args, out, err) && give_scratch(of_files, *out, folder, err);
 }
 
 bool args_open_lake(const Args *args, bool with_actions, Lake **out, Err *err) {
     ProjectOptions options = args_project_options(args);
     options.settings_only = !with_actions;
     const Project *project;
-    Db *db;
-    TRY(project_load(args->arena, &options, &project, err));
+    Arena *of_files = arena_child(args->arena);
+    TRY(make_db(args, &options.db, err) && project_load(of_files, &options, &project, err));
     if (project_bigquery(project) && !args->suits_bigquery)
         return fail(err, ERR_USAGE,
                     "this command is not supported on BigQuery, since it works on a lake's tables");
-    if (!fs_lock(args->arena, path_join(args->arena, project->folder, ".tarn/lock"), args->alone,
+    if (!fs_lock(of_files, path_join(args->arena, project->folder, ".tarn/lock"), args->alone,
                  err) &&
         err->kind == ERR_CONFLICT)
         return fail(err, ERR_USAGE, "%s",
                     args->alone ? "another tarn command is working in this project"
                                 : "\"tarn clean\" or \"tarn erase\" is working in this project");
-    TRY(args_open_db(args, project->folder, &db, err));
-    if (!lake_open(args->arena, db, project, out, err)) {
+    TRY(give_scratch(of_files, options.db, project->folder, err));
+    if (!lake_open(args->arena, options.db, project, out, err)) {
         err->kind = ERR_USAGE;
         return false;
     }

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/term.h"
+#include "db/db.h"
 #include "os/certificates.h"
 #include "os/fs.h"
 #include "os/os.h"
@@ -136,6 +137,7 @@ int main(int argc, char **argv) {
         ok = fail(&err, ERR_IO, "could not write to standard output");
     term_live((StrList){0});
     if (!ok && err.msg[0]) term_error(&err);
+    db_process_ends();
     arena_free(a);
     if (ok) return EXIT_DONE;
     return err.kind == ERR_USAGE       ? EXIT_USAGE

@@ -31,11 +31,12 @@ struct Db {
     duckdb_database handle;
     Drains *drains;
     StandIns *stand_ins;
-    const Reach *reach;
+    Reach *reach;
+    Catalogs *catalogs;
     S3Access s3;
     Conn *connections;
     Map memo;
-    int64_t catalogs; /* numbered by the connections that the instance has had */
+    int64_t connected; /* how many connections the instance has had */
     Arena *watcher_arena;
     Thread *watcher;
     bool closing;
@@ -48,7 +49,11 @@ static struct {
     Lock *lock;    /* for what follows */
     int working;   /* private instances that are open, and not waiting for a file */
     int64_t ended; /* private instances that have closed */
+    bool process_ends;
+    duckdb_database left; /* open for good; noted here so that it is no leak */
 } instances;
+
+void db_process_ends(void) { instances.process_ends = true; }
 
 static void start_instances(void) {
     static Arena *arena;
@@ -92,8 +97,13 @@ static void watch_for_cancel(void *subject) {
 }
 
 static void close_instance(Db *db) {
-    arena_free(db->arena); /* first, since the pool is in it */
     bool was_open = db->handle;
+    bool is_left = was_open && instances.process_ends && !catalogs_had_any_sql(db->catalogs);
+    arena_free(db->arena); /* first, since the pool is in it */
+    if (is_left && !instances.left) {
+        instances.left = db->handle;
+        return;
+    }
     duckdb_close(&db->handle);
     if (was_open && db->is_private) count_private(-1);
 }
@@ -139,6 +149,13 @@ void db_allow_s3(Db *db) { db->s3.need = MAX(db->s3.need, S3_POSSIBLE); }
 
 Limits db_limits(const Db *db) { return db->limits; }
 
+/* With up to two, DuckDB lets each task's table of groups grow far beyond the caches, which makes a
+ * grouping with millions of groups take two or three times as long. A third task needs memory
+ * of its own, though. */
+int db_tasks(const Db *db) {
+    return db->limits.threads == 2 && db_jobs(db) == 2 ? 3 : db->limits.threads;
+}
+
 int db_jobs(const Db *db) {
     return (int)MAX(1, MIN(db->limits.threads, db->limits.memory / MEMORY_PER_JOB));
 }
@@ -162,21 +179,6 @@ void db_remember(Db *db, const char *key, const char *text) {
 }
 
 Db *conn_db(const Conn *c) { return c->db; }
-
-static bool execute_on_catalog(Conn *c, const char *format, Err *err) {
-    Arena *a = arena_new();
-    const char *catalog = str_fmt(a, "tarn_%" PRId64, c->number);
-    bool ok = connection_execute(c->handle, sql_fmt(a, format, catalog, catalog), err);
-    arena_free(a);
-    return ok;
-}
-
-bool conn_need_catalog(Conn *c, Err *err) {
-    if (!c->has_catalog)
-        c->has_catalog =
-            execute_on_catalog(c, "ATTACH IF NOT EXISTS ':memory:' AS %I; USE %I", err);
-    return c->has_catalog;
-}
 
 bool conn_execute(Conn *c, Sql sql, Err *err) {
     return conn_need_catalog(c, err) && conn_run(c, sql, err);
@@ -208,20 +210,42 @@ void text_function_register(duckdb_connection connection, const char *name, cons
     duckdb_destroy_logical_type(&result);
 }
 
+void condition_register(duckdb_connection connection, Condition condition) {
+    duckdb_logical_type types[] = {duckdb_create_logical_type(condition.first),
+                                   duckdb_create_logical_type(DUCKDB_TYPE_ANY),
+                                   duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)};
+    duckdb_scalar_function f = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(f, condition.name);
+    duckdb_scalar_function_add_parameter(f, types[0]);
+    if (condition.takes_more) duckdb_scalar_function_set_varargs(f, types[1]);
+    duckdb_scalar_function_set_return_type(f, types[2]);
+    duckdb_scalar_function_set_special_handling(f);
+    duckdb_scalar_function_set_volatile(f);
+    duckdb_scalar_function_set_extra_info(f, condition.context, NULL);
+    duckdb_scalar_function_set_function(f, condition.body);
+    duckdb_register_scalar_function(connection, f);
+    duckdb_destroy_scalar_function(&f);
+    for (size_t i = 0; i < COUNT(types); i++) duckdb_destroy_logical_type(&types[i]);
+}
+
+/* Every instance gives its spilled files the same names. */
+static const char *spill_folder(Arena *a, const Db *db) {
+    const char *name = db->is_private ? str_fmt(a, "duckdb-%s", random_uuid(a)) : "duckdb";
+    bool spills = db->limits.scratch && !db->limits.never_spills;
+    return spills ? path_join(a, db->limits.scratch, name) : "";
+}
+
 static bool open_instance(Db *db, Err *err) {
     Arena *a = db->arena;
     int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db) * db_jobs(db);
     if (db->is_private) memory /= db_jobs(db);
-    /* Every instance gives its spilled files the same names. */
-    const char *spill = db->is_private ? str_fmt(a, "duckdb-%s", random_uuid(a)) : "duckdb";
-    bool spills = db->limits.scratch && !db->limits.never_spills;
     const char *const settings[][2] = {
-        {"threads", str_fmt(a, "%d", db->limits.threads)},
+        {"threads", str_fmt(a, "%d", db_tasks(db))},
         /* It starts none of its own, and those of pool.c can be called away within a task. */
-        {"external_threads", str_fmt(a, "%d", db->limits.threads)},
+        {"external_threads", str_fmt(a, "%d", db_tasks(db))},
         {"scheduler_process_partial", "true"},
         {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},
-        {"temp_directory", spills ? path_join(a, db->limits.scratch, spill) : ""},
+        {"temp_directory", spill_folder(a, db)},
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
         {"allow_persistent_secrets", "false"},
@@ -256,14 +280,17 @@ static bool start(Db *db, Err *err) {
     duckdb_connect(db->handle, &first);
     bool ok = s3_start(&db->s3, first, err) &&
               connection_execute(first, sql_trusted("SET GLOBAL TimeZone = 'UTC'"), err);
+    db->catalogs = catalogs_new(db->arena);
     db->drains = drains_register(db->arena, first);
     python_literal_register(first);
     trim_register(first);
     live_rows_register(first);
     mend_register(first);
+    prefetch_register(first);
     builtins_register(first);
     db->stand_ins = stand_ins_register(db->arena, first);
-    db->reach = reach_register(db->arena, first, db->s3.loaded ? NULL : db->limits.scratch);
+    db->reach = reach_register(db->arena, first);
+    if (!db->s3.loaded) reach_copy_to(db->arena, db->reach, db->limits.scratch);
     duckdb_disconnect(&first);
     if (!ok) {
         duckdb_close(&db->handle);
@@ -275,18 +302,35 @@ static bool start(Db *db, Err *err) {
     return true;
 }
 
+/* With the lock, and no connection. */
+static void forget_instance(Db *db) {
+    close_instance(db);
+    db->arena = arena_new();
+    db->s3 = (S3Access){db->s3.need};
+    db->connected = 0;
+    db->memo = (Map){0};
+}
+
 bool db_renew(Db *db) {
     lock_take(db->lock);
-    bool is_due = !db->connections && db->catalogs >= CONNECTIONS_BEFORE_RENEWAL;
-    if (is_due) {
-        close_instance(db);
-        db->arena = arena_new();
-        db->s3 = (S3Access){db->s3.need};
-        db->catalogs = 0;
-        db->memo = (Map){0};
-    }
+    bool is_due = !db->connections && db->connected >= CONNECTIONS_BEFORE_RENEWAL;
+    if (is_due) forget_instance(db);
     lock_release(db->lock);
     return is_due;
+}
+
+bool db_set_scratch(Db *db, const char *folder, Err *err) {
+    db->limits.scratch = folder;
+    if (!db->handle) return true;
+    if (!db->s3.loaded) reach_copy_to(db->arena, db->reach, folder);
+    Arena *a = arena_new();
+    duckdb_connection connection;
+    duckdb_connect(db->handle, &connection);
+    bool ok = connection_execute(connection,
+                                 sql_fmt(a, "SET temp_directory = %L", spill_folder(a, db)), err);
+    duckdb_disconnect(&connection);
+    arena_free(a);
+    return ok;
 }
 
 static void disconnect(void *subject) {
@@ -295,20 +339,22 @@ static void disconnect(void *subject) {
     while (*link != c) link = &(*link)->next;
     *link = c->next;
     lock_release(c->db->lock);
-    Err ignored;
     conn_forget_described(c);
-    if (c->has_catalog) execute_on_catalog(c, "USE memory; DETACH %I", &ignored);
+    conn_leave_catalog(c);
     duckdb_disconnect(&c->handle);
 }
 
 bool db_connect(Db *db, Arena *a, Conn **out, Err *err) {
     Conn *c = *out = NEW(a, Conn);
     lock_take(db->lock);
+    if (db->handle && !db->connections && s3_comes_too_late(&db->s3)) forget_instance(db);
     bool ok = db->handle || start(db, err);
     if (ok) {
         *c = (Conn){.db = db,
                     .next = db->connections,
-                    .number = ++db->catalogs,
+                    .number = ++db->connected,
+                    .arena = arena_child(a),
+                    .catalogs = db->catalogs,
                     .drains = db->drains,
                     .stand_ins = db->stand_ins,
                     .reach = db->reach};

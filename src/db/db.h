@@ -28,12 +28,20 @@ Db *db_new(Arena *a, Limits limits);
  * the instance that holds the file, and fails with CAUSE_FILE_HELD if none could still let go. */
 Db *db_new_private(Arena *a, Db *shared);
 /* Lets SQL read the s3:// addresses in `text`, if it has any, although no store on S3 has been
- * opened. Call before the first connection, or after db_allow_s3 before any later one. */
+ * opened. Call while there is no connection, or else after db_allow_s3. */
 void db_expect_s3(Db *db, const char *text);
-/* For SQL that is yet to be typed. It asks for no credentials. Call before the first connection. */
+/* For SQL that is yet to be typed. It asks for no credentials. Call while there is no connection.
+ */
 void db_allow_s3(Db *db);
+/* For a Db that was made without one. Call while there is no connection. */
+MUST_USE bool db_set_scratch(Db *db, const char *folder, Err *err);
+/* Call when no other thread is at work. Taking an instance apart is a twentieth of a short command,
+ * so from here on one that can have attached no file is just left to the system. */
+void db_process_ends(void);
 /* With the defaults filled in. */
 Limits db_limits(const Db *db);
+/* How many parts of one statement may be under way. The threads take turns with them. */
+int db_tasks(const Db *db);
 /* How many jobs may run side by side, and the memory that each one's writer may take. DuckDB has
  * what they leave. */
 int db_jobs(const Db *db);
@@ -49,6 +57,9 @@ bool db_renew(Db *db);
 
 /* One statement or several. */
 MUST_USE bool conn_execute(Conn *c, Sql sql, Err *err);
+
+/* Replaces any view of that name, and makes its schema if need be. */
+MUST_USE bool conn_create_view(Conn *c, TableName name, Sql select, Err *err);
 
 /* Fails with the parser's own error, if there is one. Nothing is bound or run. */
 MUST_USE bool conn_check_syntax(Conn *c, Sql sql, Err *err);
@@ -85,6 +96,10 @@ typedef struct {
     LIST(const char **) rows; /* a cell is NULL for null */
 } Rows;
 MUST_USE bool conn_rows(Conn *c, Arena *a, Sql select, Rows *out, Err *err);
+/* The text that `call` gives, which has the text `argument` as its $1; NULL for null. The
+ * connection plans each call only once. */
+MUST_USE bool conn_call(Conn *c, Arena *a, Sql call, const char *argument, const char **out,
+                        Err *err);
 /* 0 for a null. */
 int64_t rows_int(const Rows *rows, size_t row, size_t column);
 /* A cell, and a row as an object; new references. Numbers that a double cannot hold stay text. */

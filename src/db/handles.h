@@ -1,10 +1,13 @@
 /* handles.h: DuckDB's own handles, for the files of this folder. */
 #pragma once
 
+#include "base/map.h"
 #include "db/db.h"
 
 #include <duckdb.h>
 
+typedef struct Catalog Catalog;
+typedef struct Catalogs Catalogs;
 typedef struct Drains Drains;
 typedef struct Reach Reach;
 typedef struct StandIns StandIns;
@@ -17,18 +20,26 @@ struct Conn {
     Drains *drains;
     StandIns *stand_ins;
     const Reach *reach;
-    bool has_catalog;
+    Arena *arena;
+    Catalogs *catalogs;
+    Catalog *catalog; /* NULL until it needs one */
     /* What conn_describe has just prepared, so that conn_stream need not plan it again. */
     struct {
         Arena *arena;
         const char *text;
         duckdb_prepared_statement statement;
     } described;
+    Map calls; /* what conn_call has prepared, by its text */
 };
 
 /* Gives the connection its own catalog, if it has none yet. Call before SQL that may create
  * something. A connection that only parses or reads files never pays for one. */
 MUST_USE bool conn_need_catalog(Conn *c, Err *err);
+void conn_leave_catalog(Conn *c);
+/* Once per instance. */
+Catalogs *catalogs_new(Arena *a);
+/* Whether conn_need_catalog has been called. */
+bool catalogs_had_any_sql(const Catalogs *all);
 /* Call before any statement, since that may change what `described` would mean. */
 void conn_forget_described(Conn *c);
 /* As conn_execute, for SQL that creates nothing. */
@@ -53,8 +64,10 @@ void column_from_vector(Arena *a, Column *column, duckdb_vector vector);
 Drains *drains_register(Arena *a, duckdb_connection connection);
 /* Makes the function of stand_in.h. Once per instance. */
 StandIns *stand_ins_register(Arena *a, duckdb_connection connection);
-/* Makes the function of reach.h. Once per instance. `scratch` is NULL if that needs no copies. */
-Reach *reach_register(Arena *a, duckdb_connection connection, const char *scratch);
+/* Makes the function of reach.h. Once per instance. */
+Reach *reach_register(Arena *a, duckdb_connection connection);
+/* Has it copy files to `scratch`, unless that is NULL. The copies are removed with `a`. */
+void reach_copy_to(Arena *a, Reach *reach, const char *scratch);
 /* Makes the function of live_rows.h. Once per instance. */
 void live_rows_register(duckdb_connection connection);
 /* Makes the function that trim.h calls. Once per instance. */
@@ -63,6 +76,17 @@ void trim_register(duckdb_connection connection);
 void builtins_register(duckdb_connection connection);
 /* Makes the function that mend.h puts into query(). Once per instance. */
 void mend_register(duckdb_connection connection);
+/* Makes the function that prefetch.h calls. Once per instance. */
+void prefetch_register(duckdb_connection connection);
+/* A function that gives a BOOLEAN and is called for its effects, on every row and on nulls too. */
+typedef struct {
+    const char *name;
+    duckdb_scalar_function_t body;
+    void *context;     /* its "extra info" */
+    duckdb_type first; /* the type of its first argument */
+    bool takes_more;   /* any number, of any types */
+} Condition;
+void condition_register(duckdb_connection connection, Condition condition);
 /* Makes a function from text to text, or to the type that `alias` names. `body` sees nulls, and has
  * `context` as its extra information. */
 void text_function_register(duckdb_connection connection, const char *name, const char *alias,

@@ -108,12 +108,14 @@ static void remove_copies(void *reach) {
         return; /* they go with the scratch folder */
 }
 
-Reach *reach_register(Arena *a, duckdb_connection connection, const char *scratch) {
+void reach_copy_to(Arena *a, Reach *reach, const char *scratch) {
+    if (!scratch) return;
+    reach->folder = str_fmt(a, "%s/s3-%s", scratch, random_hex(a, 12));
+    arena_defer(a, remove_copies, reach);
+}
+
+Reach *reach_register(Arena *a, duckdb_connection connection) {
     Reach *reach = NEW(a, Reach);
-    if (scratch) {
-        reach->folder = str_fmt(a, "%s/s3-%s", scratch, random_hex(a, 12));
-        arena_defer(a, remove_copies, reach);
-    }
     text_function_register(connection, REACH_FUNCTION, NULL, reach_chunk, reach);
     return reach;
 }

@@ -156,21 +156,8 @@ static void drain_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duck
 Drains *drains_register(Arena *a, duckdb_connection connection) {
     Drains *drains = NEW(a, Drains);
     drains->lock = lock_new(a);
-    duckdb_logical_type types[] = {duckdb_create_logical_type(DUCKDB_TYPE_BIGINT),
-                                   duckdb_create_logical_type(DUCKDB_TYPE_ANY),
-                                   duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)};
-    duckdb_scalar_function f = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(f, "tarn_drain");
-    duckdb_scalar_function_add_parameter(f, types[0]);
-    duckdb_scalar_function_set_varargs(f, types[1]);
-    duckdb_scalar_function_set_return_type(f, types[2]);
-    duckdb_scalar_function_set_special_handling(f);
-    duckdb_scalar_function_set_volatile(f);
-    duckdb_scalar_function_set_extra_info(f, drains, NULL);
-    duckdb_scalar_function_set_function(f, drain_chunk);
-    duckdb_register_scalar_function(connection, f);
-    duckdb_destroy_scalar_function(&f);
-    for (size_t i = 0; i < COUNT(types); i++) duckdb_destroy_logical_type(&types[i]);
+    condition_register(connection, (Condition){"tarn_drain", drain_chunk, drains,
+                                               DUCKDB_TYPE_BIGINT, .takes_more = true});
     return drains;
 }
 
@@ -229,6 +216,34 @@ bool conn_rows(Conn *c, Arena *a, Sql select, Rows *out, Err *err) {
     Shape shape;
     *out = (Rows){0};
     return conn_describe(c, a, select, &shape, err) && conn_collect(c, a, &shape, out, err);
+}
+
+static bool prepare_call(Conn *c, Sql call, duckdb_prepared_statement *out, Err *err) {
+    if ((*out = map_get(&c->calls, call.text))) return cancel_check(err);
+    TRY(conn_prepare(c, c->arena, sql_fmt(c->arena, "SELECT %S", call), out, err));
+    map_put(c->arena, &c->calls, str_copy(c->arena, call.text), *out);
+    return true;
+}
+
+bool conn_call(Conn *c, Arena *a, Sql call, const char *argument, const char **out, Err *err) {
+    duckdb_prepared_statement statement;
+    duckdb_result result = {0};
+    *out = NULL;
+    TRY(prepare_call(c, call, &statement, err));
+    if (duckdb_bind_varchar(statement, 1, argument) != DuckDBSuccess)
+        return fail(err, ERR_ENGINE, "the text is not UTF-8");
+    bool ok = duckdb_execute_prepared(statement, &result) == DuckDBSuccess ||
+              db_fail((Sql){0}, duckdb_result_error(&result), err);
+    duckdb_data_chunk chunk = ok ? duckdb_fetch_chunk(result) : NULL;
+    Column texts = {type_of(TYPE_TEXT)};
+    if (chunk) column_from_vector(a, &texts, duckdb_data_chunk_get_vector(chunk, 0));
+    if (chunk && column_has(&texts, 0)) {
+        Bytes text = text_bytes(texts.values);
+        *out = str_slice(a, text.data, text.len);
+    }
+    duckdb_destroy_data_chunk(&chunk);
+    duckdb_destroy_result(&result);
+    return ok;
 }
 
 int64_t rows_int(const Rows *rows, size_t row, size_t column) {

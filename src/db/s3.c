@@ -28,10 +28,16 @@ static bool load_httpfs(Arena *a, duckdb_connection connection, Err *err) {
     return connection_execute(connection, sql_fmt(a, "LOAD %L", find_httpfs(a)), err);
 }
 
+static bool is_wanted(const S3Access *access) {
+    return access->need != S3_UNUSED || store_s3_in_use();
+}
+
+bool s3_comes_too_late(const S3Access *access) { return !access->was_wanted && is_wanted(access); }
+
 bool s3_start(S3Access *access, duckdb_connection connection, Err *err) {
     Arena *a = arena_new();
-    access->loaded =
-        (access->need != S3_UNUSED || store_s3_in_use()) && load_httpfs(a, connection, err);
+    access->was_wanted = is_wanted(access);
+    access->loaded = access->was_wanted && load_httpfs(a, connection, err);
     arena_free(a);
     return connection_execute(connection,
                               sql_trusted("SET allow_unsigned_extensions = false; "

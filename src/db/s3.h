@@ -14,13 +14,15 @@ typedef enum { S3_UNUSED, S3_POSSIBLE, S3_NAMED } S3Need;
 
 typedef struct {
     S3Need need;
-    bool loaded;
-    const void *authorized; /* the settings that the instance has been given */
-    size_t dotted_buckets;  /* how many of those it has been told of */
+    bool was_wanted, loaded; /* by s3_start */
+    const void *authorized;  /* the settings that the instance has been given */
+    size_t dotted_buckets;   /* how many of those it has been told of */
 } S3Access;
 
 /* Call on a new instance, before any other statement. */
 MUST_USE bool s3_start(S3Access *access, duckdb_connection connection, Err *err);
+/* Whether S3 is wanted now, but was not then. */
+bool s3_comes_too_late(const S3Access *access);
 /* Gives the instance credentials, or renews them. Call for each connection, one at a time. */
 MUST_USE bool s3_authorize(S3Access *access, duckdb_connection connection, Err *err);
 /* If DuckDB's message is a refusal of S3 for want of the extension or of usable settings, sets

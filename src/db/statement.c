@@ -90,6 +90,8 @@ bool conn_prepare(Conn *c, Arena *a, Sql sql, duckdb_prepared_statement *out, Er
             DuckDBSuccess)
             return db_fail(sql, duckdb_prepare_error(*statement), err);
         *out = *statement;
+        bool is_query = duckdb_prepared_statement_type(*out) == DUCKDB_STATEMENT_TYPE_SELECT;
+        TRY(is_query || !c->catalog || conn_need_catalog(c, err));
         if (i + 1 == parsed->count) return true;
         TRY(execute(*statement, sql, err));
     }

@@ -18,8 +18,8 @@ typedef struct {
 
 struct Tally {
     Arena *arena;
-    const char *put, *take; /* the names of its functions */
-    Slot *room;             /* for the most hashes that it may get */
+    const char *put, *take, *has; /* the names of its functions */
+    Slot *room;                   /* for the most hashes that it may get */
     size_t room_count;
     Slot *slots; /* that, or fewer once it has shrunk */
     size_t slot_count;
@@ -48,8 +48,11 @@ static inline Slot *slot_of(Tally *t, uint64_t hash, bool *is_new) {
     return NULL;
 }
 
+typedef enum { PUT, TAKE, LOOK } Operation;
+
 static inline void count_chunk(duckdb_function_info info, duckdb_data_chunk chunk,
-                               duckdb_vector output, bool adds) {
+                               duckdb_vector output, Operation operation) {
+    bool adds = operation == PUT;
     Tally *t = duckdb_scalar_function_get_extra_info(info);
     const uint64_t *hashes = duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk, 0));
     bool *done = duckdb_vector_get_data(output);
@@ -68,34 +71,27 @@ static inline void count_chunk(duckdb_function_info info, duckdb_data_chunk chun
             return;
         }
         if (adds && !done[row]) slot->more++;
-        if (!adds && slot) taken += done[row] = slot->more-- >= 0;
+        if (operation == TAKE && slot) taken += done[row] = slot->more-- >= 0;
+        if (operation == LOOK && slot) done[row] = slot->more >= 0;
     }
     t->size += adds ? (int64_t)rows : -taken;
 }
 
 static void put_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duckdb_vector output) {
-    count_chunk(info, chunk, output, true);
+    count_chunk(info, chunk, output, PUT);
 }
 
 static void take_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duckdb_vector output) {
-    count_chunk(info, chunk, output, false);
+    count_chunk(info, chunk, output, TAKE);
+}
+
+static void look_chunk(duckdb_function_info info, duckdb_data_chunk chunk, duckdb_vector output) {
+    count_chunk(info, chunk, output, LOOK);
 }
 
 static const char *add_function(Arena *a, Conn *conn, Tally *t, duckdb_scalar_function_t body) {
     const char *name = str_fmt(a, "tarn_tally_%s", random_hex(a, 8));
-    duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_logical_type hash = duckdb_create_logical_type(DUCKDB_TYPE_UBIGINT),
-                        flag = duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN);
-    duckdb_scalar_function_set_name(function, name);
-    duckdb_scalar_function_add_parameter(function, hash);
-    duckdb_scalar_function_set_return_type(function, flag);
-    duckdb_scalar_function_set_volatile(function);
-    duckdb_scalar_function_set_extra_info(function, t, NULL);
-    duckdb_scalar_function_set_function(function, body);
-    duckdb_register_scalar_function(conn->handle, function);
-    duckdb_destroy_logical_type(&hash);
-    duckdb_destroy_logical_type(&flag);
-    duckdb_destroy_scalar_function(&function);
+    condition_register(conn->handle, (Condition){name, body, t, DUCKDB_TYPE_UBIGINT});
     return name;
 }
 
@@ -106,6 +102,7 @@ Tally *tally_new(Arena *a, Conn *conn, int64_t most) {
     t->room = NEW_ARRAY(a, Slot, t->room_count + 2);
     t->put = add_function(a, conn, t, put_chunk);
     t->take = add_function(a, conn, t, take_chunk);
+    t->has = add_function(a, conn, t, look_chunk);
     return t;
 }
 
@@ -134,5 +131,7 @@ void tally_shrink(Tally *t) {
 Sql tally_put(Arena *a, const Tally *t, Sql hash) { return sql_fmt(a, "%I(%S)", t->put, hash); }
 
 Sql tally_take(Arena *a, const Tally *t, Sql hash) { return sql_fmt(a, "%I(%S)", t->take, hash); }
+
+Sql tally_has(Arena *a, const Tally *t, Sql hash) { return sql_fmt(a, "%I(%S)", t->has, hash); }
 
 int64_t tally_size(const Tally *t) { return t->size; }

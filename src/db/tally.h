@@ -14,9 +14,10 @@ Tally *tally_new(Arena *a, Conn *conn, int64_t most);
 /* Call before each statement that adds. */
 void tally_clear(Tally *t);
 /* Conditions over a UBIGINT. The first adds it, and is true if it is new. The second takes it out
- * once, and is false if none was left. They cannot be in one statement. */
+ * once, and is false if none was left. The third only looks. No two can be in one statement. */
 Sql tally_put(Arena *a, const Tally *t, Sql hash);
 Sql tally_take(Arena *a, const Tally *t, Sql hash);
+Sql tally_has(Arena *a, const Tally *t, Sql hash);
 /* After a statement that has taken most of them out: makes the next one quicker. */
 void tally_shrink(Tally *t);
 /* How many it holds. */

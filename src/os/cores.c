@@ -120,6 +120,7 @@ static bool take_part(void *context, size_t index, int worker, Err *err) {
     take_lock();
     crew->ended = true;
     cores.helpers -= worker > 0;
+    if (worker) helping = NULL;
     announce();
     lock_release(cores.lock);
     return ok;

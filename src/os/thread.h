@@ -13,6 +13,8 @@ void lock_release(Lock *lock);
 void lock_wait(Lock *lock, int64_t millis);
 void lock_wake_all(Lock *lock);
 
+/* Join each exactly once. One thread of the system may run several in turn, so what is local to a
+ * thread can outlast its body. */
 typedef struct Thread Thread;
 Thread *thread_start(Arena *a, void (*body)(void *), void *context);
 void thread_join(Thread *thread);

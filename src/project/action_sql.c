@@ -80,7 +80,8 @@ static bool learn(Parser *p, Action *action, Err *err) {
 bool facts_find(Loader *l, Err *err) {
     Project *project = l->project;
     Map kept = facts_load(l->arena, facts_path(l->arena, project));
-    Parser parser = {.arena = l->arena, .engine_arena = arena_new(), .known = &kept};
+    Parser parser = {
+        .arena = l->arena, .db = l->options->db, .engine_arena = arena_new(), .known = &kept};
     bool ok = true;
     EACH (action, l->actions) ok = ok && ((*action)->google || learn(&parser, *action, err));
     project->facts = parser.learnt;

@@ -189,6 +189,7 @@ typedef struct {
     /* If set, `env` is only looked at, from this other environment. It is then read from the folder
      * whatever its gitRef, and needs only the secrets that say where its tables are. */
     const Environment *seen_from;
+    struct Db *db; /* to parse SQL with, which saves starting another; may be NULL */
 } ProjectOptions;
 
 /* Whether the current folder has a project's settings, whether tarn's or Dataform's. */

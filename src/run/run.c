@@ -24,6 +24,7 @@ typedef struct Turn {
     Runner *runner;
     StepReport report;
     size_t waits_for;
+    bool has_seat;
     LIST(struct Turn *) followers;
     const char *held_by;    /* the failed action upstream, if any */
     const Action *awaiting; /* in a dry run, an action upstream that would be built */
@@ -41,7 +42,31 @@ struct Runner {
     LIST(Turn *) turns;
     Turn **ready;
     size_t taken, queued, finished;
+    /* A step computes only while it has a seat. A commit mostly waits, for the disk or for S3, so a
+     * step that has nothing else left gives its seat to the next. */
+    size_t free_seats;
 };
+
+/* These two with the lock held. */
+static void take_seat(Runner *r, Turn *turn) {
+    if (turn->has_seat) return;
+    while (!r->free_seats) lock_wait(r->lock, -1);
+    r->free_seats--;
+    turn->has_seat = true;
+}
+
+static void leave_seat(Runner *r, Turn *turn) {
+    r->free_seats += turn->has_seat;
+    turn->has_seat = false;
+    lock_wake_all(r->lock);
+}
+
+static void make_room(Step *step) {
+    Runner *r = ((Turn *)step)->runner;
+    lock_take(r->lock);
+    leave_seat(r, (Turn *)step);
+    lock_release(r->lock);
+}
 
 static void announce(Step *step) {
     Runner *r = ((Turn *)step)->runner;
@@ -94,6 +119,9 @@ static bool attempt(Turn *turn, Err *err) {
 
 static bool attempt_until_settled(Turn *turn, Err *err) {
     for (int tries = 1;; tries++) {
+        lock_take(turn->runner->lock);
+        take_seat(turn->runner, turn);
+        lock_release(turn->runner->lock);
         if (attempt(turn, err)) {
             if (turn->step.goes_again) continue;
             return true;
@@ -173,20 +201,23 @@ static void finish(Runner *r, Turn *turn, StepStatus status) {
             follower->awaiting = action;
         if (--follower->waits_for == 0) r->ready[r->queued++] = follower;
     }
-    lock_wake_all(r->lock);
+    leave_seat(r, turn);
 }
+
+static bool can_start_next(const Runner *r) { return r->taken < r->queued && r->free_seats; }
 
 static void work(void *subject) {
     Runner *r = subject;
     lock_take(r->lock);
     while (r->finished < r->report->steps.len) {
-        if (r->taken == r->queued) {
+        if (!can_start_next(r)) {
             lock_wait(r->lock, -1);
             continue;
         }
         cores_enter();
-        while (r->taken < r->queued) {
+        while (can_start_next(r)) {
             Turn *turn = r->ready[r->taken++];
+            take_seat(r, turn);
             lock_release(r->lock);
             StepStatus status = take_turn(turn);
             lock_take(r->lock);
@@ -228,6 +259,7 @@ static Turn *add_turn(Arena *a, Runner *r, const Action *action, size_t awaited)
                         .report = &turn->report,
                         .log = {.arena = keep},
                         .on_begin = announce,
+                        .on_computed = make_room,
                         .context = r->options->builder_context};
     EACH (earlier, r->turns) {
         if (turn->waits_for == awaited) break;
@@ -258,7 +290,9 @@ static void plan(Arena *a, Runner *r) {
 
 static void run_all(Arena *a, Runner *r) {
     const RunObserver *observer = &r->options->observer;
-    size_t count = MIN((size_t)db_jobs(lake_db(r->lake)), r->report->steps.len);
+    size_t seats = r->free_seats = (size_t)db_jobs(lake_db(r->lake));
+    /* With one seat, each step ends before the next begins. */
+    size_t count = MIN(seats > 1 ? 2 * seats : 1, r->report->steps.len);
     Thread **workers = NEW_ARRAY(a, Thread *, count);
     for (size_t i = 0; i < count; i++) workers[i] = thread_start(a, work, r);
     lock_take(r->lock);

@@ -10,14 +10,12 @@ static bool connect_parser(Parser *p, Err *err) {
     return true;
 }
 
-bool parser_call(Parser *p, Arena *a, Sql call, const char **out, Err *err) {
-    Rows rows;
+bool parser_call(Parser *p, Arena *a, const char *call, const char *text, const char **out,
+                 Err *err) {
     *out = NULL;
     TRY(connect_parser(p, err));
-    if (!conn_rows(p->conn, a, sql_fmt(a, "SELECT system.main.%S", call), &rows, err))
-        return err->kind == ERR_ENGINE && err->cause != CAUSE_NO_MEMORY;
-    *out = rows.rows.items[0][0];
-    return true;
+    return conn_call(p->conn, a, sql_fmt(a, "system.main.%S", sql_trusted(call)), text, out, err) ||
+           (err->kind == ERR_ENGINE && err->cause != CAUSE_NO_MEMORY);
 }
 
 /* DuckDB writes integers up to 2^64 - 1, and Infinity. */
@@ -42,10 +40,9 @@ static const char *with_numbers_marked(Arena *a, const char *json) {
 /* Anything that keeps DuckDB from giving a tree, such as text that is not UTF-8, gives NULL. */
 bool sql_serialize(Parser *p, Arena *a, Sql sql, json_t **out, Err *err) {
     const char *text;
-    TRY(parser_call(
-        p, a,
-        sql_fmt(a, "json_serialize_sql(%L, skip_null := true, skip_default := true)", sql.text),
-        &text, err));
+    TRY(parser_call(p, a,
+                    "json_serialize_sql($1::VARCHAR, skip_null := true, skip_default := true)",
+                    sql.text, &text, err));
     json_t *reply =
         text ? json_keep(a, json_loads(with_numbers_marked(a, text), JSON_ALLOW_NUL, NULL)) : NULL;
     json_t *statements = json_object_get(reply, "statements");

@@ -25,8 +25,9 @@ MUST_USE bool sql_parse_exactly(Parser *p, Arena *a, Sql sql, QueryTree **out, E
 
 /* For the files of this folder. */
 
-/* Runs a call of DuckDB's that gives one text. `*out` is NULL if DuckDB refuses it. */
-MUST_USE bool parser_call(Parser *p, Arena *a, Sql call, const char **out, Err *err);
+/* As conn_call. `*out` is NULL if DuckDB refuses it. */
+MUST_USE bool parser_call(Parser *p, Arena *a, const char *call, const char *text, const char **out,
+                          Err *err);
 /* The `node` of json_serialize_sql's one statement, or NULL. A number that Jansson cannot hold
  * becomes {NUMBER_MARK: "its text"}. */
 MUST_USE bool sql_serialize(Parser *p, Arena *a, Sql sql, json_t **out, Err *err);

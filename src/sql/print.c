@@ -170,7 +170,7 @@ static bool print_node(Printer *p, json_t *node, const char **out, Err *err) {
     json_t *again = NULL;
     const char *json = str_fmt(a, "{\"statements\":[{\"node\":%s}]}",
                                with_numbers_restored(a, json_text(a, node)));
-    TRY(parser_call(p->parser, a, sql_fmt(a, "json_deserialize_sql(%L)", json), out, err));
+    TRY(parser_call(p->parser, a, "json_deserialize_sql($1::VARCHAR)", json, out, err));
     TRY(!*out || sql_serialize(p->parser, a, sql_trusted(*out), &again, err));
     if (again && is_same(node, again)) return true;
     return fail(err, ERR_INPUT, "DuckDB would change this in printing it: %s", *out ? *out : json);

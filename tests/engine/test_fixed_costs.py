@@ -1,10 +1,15 @@
 """What every command, model and commit pays, counted in libraries and system calls."""
 
+import os
 import platform
 import re
+import signal
+import subprocess
 
 import pytest
 
+from support import BUILD, environment
+from support.streams import wait_for
 from support.tracing import needs_strace, system_calls
 
 
@@ -70,3 +75,27 @@ def test_all_that_a_commit_names_is_synced_before_its_entry_appears(project):
             if paths[0] in synced:
                 synced.add(paths[-1])
     assert commits == 1 and str(project.path("silver.t") / "_delta_log") in synced
+
+
+@needs_strace
+def test_threads_are_used_again(project):
+    """A commit alone has five at work."""
+    for number in range(10):
+        project.model(f"m{number}", "SELECT 1 AS x")
+    calls = system_calls(project, "clone,clone3", "run", "--threads", "1")
+    assert sum("CLONE_THREAD" in call for call in calls) < 50
+
+
+@needs_strace
+def test_a_model_starts_while_others_commit(project):
+    """No commit ever ends here, so the third model has its file only if it does not wait for one."""
+    for name in "abc":
+        project.model(name, "SELECT 1 AS x")
+    stall = ["strace", "--follow-forks", "-o", os.devnull, "-e", "inject=link,linkat:delay_enter=3600s"]
+    command = [*stall, BUILD / "tarn", "run", "--threads", "2"]
+    with subprocess.Popen(command, cwd=project.folder, env=environment(), start_new_session=True) as run:
+        try:
+            wait_for(lambda: len(list(project.folder.glob("lake/silver/*/*.parquet"))) == 3)
+            assert not list(project.folder.glob("lake/silver/*/_delta_log/*.json"))
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)

@@ -41,3 +41,17 @@ def test_a_name_in_a_comment_or_a_string_reads_nothing(project):
         path.unlink()
     sql = "SELECT 'query events' AS \"pivot\" -- events"
     assert project.query(f"FROM bronze.events WHERE id > 9; {sql}") == [("query events",)]
+
+
+def test_a_model_finds_nothing_of_the_one_before(project):
+    """Each is built straight after one that has read silver.first, and may be given its catalog."""
+    project.model("first", "SELECT 1 AS x")
+    project.model("reads", 'FROM ${ref("first")}')
+    views = "SELECT count(*) AS n FROM query('FROM duckdb' || '_views() WHERE NOT internal')"
+    project.model("looks", views, dependencies=["reads"])
+    project.model("reads_again", 'FROM ${ref("first")}', dependencies=["looks"])
+    project.model(
+        "makes", "pre_operations { CREATE SCHEMA silver } SELECT 2 AS x", dependencies=["reads_again"]
+    )
+    assert set(project.run("--threads", 1).values()) == {"built"}
+    assert project.rows("silver.looks") == [(0,)]

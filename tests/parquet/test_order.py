@@ -32,7 +32,8 @@ def test_spare_cores_write_row_groups(project, threads):
     project.model("t", "SELECT range AS n FROM range(600000) ORDER BY n")
     calls = system_calls(project, "write", "run", "--threads", str(threads))
     writers = {call.split()[0] for call in calls if "silver/t/." in call}
-    assert (len(writers) > 1) == (threads > 1)
+    (leader,) = {call.split()[0] for call in calls if "/logs/" in call}
+    assert (writers != {leader}) == (threads > 1)
 
 
 @pytest.mark.parametrize("hit", [2, 3, 5])
@@ -42,3 +43,16 @@ def test_a_helper_that_fails_leaves_nothing(project, hit):
         "store.write" in project.tarn("run", "--threads", 4, fault=f"fail:store.write:{hit}", status=1).stderr
     )
     assert [path for path in project.path("silver.t").rglob("*") if path.is_file()] == []
+
+
+def test_sorted_texts_of_every_length_come_out_whole(project):
+    rows = "SELECT nullif(repeat('é', range), 'éé') AS text, range AS n, [text] AS l FROM range(40)"
+    project.model("t", f"{rows} ORDER BY n DESC")
+    project.run()
+    (file,) = project.path("silver.t").glob("*.parquet")
+    texts = [None if n == 2 else "é" * n for n in range(39, -1, -1)]
+    assert pq.read_table(file).to_pydict() == {
+        "text": texts,
+        "n": list(range(39, -1, -1)),
+        "l": [[text] for text in texts],
+    }

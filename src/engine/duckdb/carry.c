@@ -73,9 +73,7 @@ static bool replace_scan(const Carry *c, Sql other, Sql *select, Err *err) {
     Sql edited = sql_trusted(str_replace(c->arena, c->around.text, c->text.text, other.text));
     TableName view = c->scan.view;
     *select = view.name ? c->query->select : edited;
-    return !view.name ||
-           conn_execute(c->conn, sql_fmt(c->arena, "CREATE OR REPLACE VIEW %N AS %S", view, edited),
-                        err);
+    return !view.name || conn_create_view(c->conn, view, edited, err);
 }
 
 static bool add_file(Carry *c, const char *path) {
@@ -175,8 +173,7 @@ static bool route(Carry *c, const WriteJob *job, const Shape *rest, Schema data,
     Router *router;
     TRY(router_new(c->arena, job, data, conn_db(c->conn), &router, err));
     Arena *a = arena_new();
-    int threads = db_limits(conn_db(c->conn)).threads;
-    Carrier *carrier = carrier_new(a, &c->cargo, threads, router_take, router);
+    Carrier *carrier = carrier_new(a, &c->cargo, db_tasks(conn_db(c->conn)), router_take, router);
     bool ok = conn_drain(c->conn, rest, carrier_take, carrier, err);
     bool gave_up = carrier_gave_up(carrier);
     arena_free(a);

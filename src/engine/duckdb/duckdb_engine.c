@@ -8,6 +8,7 @@
 
 #include "db/file_notes.h"
 #include "db/handles.h"
+#include "db/prefetch.h"
 #include "db/scan_swap.h"
 #include "db/stand_in.h"
 #include "engine/duckdb/carry.h"
@@ -46,16 +47,6 @@ typedef struct {
     Notebook notes;
 } DuckSession;
 
-static Sql view_statement(Arena *a, TableName name, Sql select) {
-    return sql_fmt(a, "CREATE OR REPLACE VIEW %N AS %S", name, select);
-}
-
-static bool create_view(DuckSession *s, Arena *a, TableName name, Sql select, Err *err) {
-    if (name.schema)
-        TRY(conn_execute(s->conn, sql_fmt(a, "CREATE SCHEMA IF NOT EXISTS %I", name.schema), err));
-    return conn_execute(s->conn, view_statement(a, name, select), err);
-}
-
 static Binding *find_binding(DuckSession *s, TableName name) {
     EACH (table, s->tables)
         if (name_eq(table->name, name)) return table;
@@ -75,7 +66,7 @@ static bool duck_bind_view(Session *session, TableName name, Sql select, Err *er
     if (scan_parquet_in(s->arena, select))
         s->file_view = (CarryScan){{str_copy(s->arena, name.schema), str_copy(s->arena, name.name)},
                                    {str_copy(s->arena, select.text)}};
-    return create_view(s, s->arena, name, select, err);
+    return conn_create_view(s->conn, name, select, err);
 }
 
 static Schema columns_of(Arena *a, const Binding *table) {
@@ -124,7 +115,7 @@ static bool duck_bind_table(Session *session, TableName name, const Relation *re
         (Binding){name, relation, with_file_index, settles ? BINDING_SETTLED : BINDING_STAND_IN};
     Sql select =
         settles ? scan_files(a, relation, files, with_file_index) : stand_in_for(s, a, table);
-    bool ok = create_view(s, a, name, select, err);
+    bool ok = conn_create_view(s->conn, name, select, err);
     arena_free(a);
     return ok;
 }
@@ -135,7 +126,7 @@ static bool restore_stand_ins(DuckSession *s, Arena *a, bool *has_any, Err *err)
     EACH (table, s->tables) {
         *has_any |= table->state != BINDING_SETTLED;
         if (table->state != BINDING_NARROWED) continue;
-        if (conn_execute(s->conn, view_statement(a, table->name, stand_in_for(s, a, table)), err))
+        if (conn_create_view(s->conn, table->name, stand_in_for(s, a, table), err))
             table->state = BINDING_STAND_IN;
         else
             TRY(err->cause == CAUSE_ABORTED);
@@ -168,7 +159,7 @@ static bool narrow_tables(DuckSession *s, Arena *a, Sql statement, Err *err) {
         table->state = BINDING_NARROWED;
         table->narrowed = files_apply(s->narrowings, target->files, (DataFiles){0}, (DataFiles){0});
         Sql scan = scan_files(a, table->relation, target->files, table->with_file_index);
-        TRY(conn_execute(s->conn, view_statement(a, table->name, scan), err));
+        TRY(conn_create_view(s->conn, table->name, scan, err));
     }
     return true;
 }
@@ -307,6 +298,7 @@ static bool write_rows(Session *session, Arena *scratch, Arena *a, const WriteJo
         TRY(carry_write(conn, a, &scan, job, &shape, data, out, &is_written, err));
     if (is_written) return true;
     TRY(router_new(scratch, job, data, conn_db(conn), &router, err));
+    if (job->ordered) shape = shape_prefetching(scratch, &shape);
     TRY((job->ordered ? conn_stream : conn_drain)(conn, &shape, router_take, router, err));
     return router_finish(router, a, out, err);
 }
