@@ -157,6 +157,7 @@ def test_a_column_that_is_read_anywhere_keeps_its_values(project):
         "SELECT a, b, (input::JSON->>'a')::INT AS c FROM input": [(70, 1, 70), (80, 2, 80), (90, 3, 90)],
         "SELECT b AS a, a AS b, 0 AS c FROM input WHERE b > 2": [(3, 90, 0)],
         "SELECT a, b, (SELECT max(a) FROM input) AS c FROM input WHERE b = 1": [(70, 1, 90)],
+        "SELECT a, b, b + 69 IN (SELECT a FROM input) AS c FROM input WHERE b = 1": [(70, 1, True)],
         "SELECT a, b, lag(a) OVER (ORDER BY b) AS c FROM input QUALIFY b = 2": [(80, 2, 70)],
         "SELECT a, b, unnest([1, 2]) AS c FROM input WHERE b = 1": [(70, 1, 1), (70, 1, 2)],
     }
@@ -165,6 +166,25 @@ def test_a_column_that_is_read_anywhere_keeps_its_values(project):
     run_carrying(project, 3)
     for n, (sql, rows) in enumerate(queries.items()):
         assert project.rows(f"bronze.s{n}", "a", "b", "c") == rows, sql
+
+
+def test_rows_are_carried_past_a_lookup_in_a_small_table(project):
+    """A merge rewrites a file in this way. `a` would hold the rows' places if its use were overlooked."""
+    table = pa.table({"a": [70, 80, None, 90], "b": [1, 2, 3, 4]})
+    file = project.write("t.parquet", padded(written(table)))
+    raw = f"SELECT * FROM read_parquet('{file}', hive_partitioning = false, can_have_nan = true)"
+    project.model("few", "SELECT unnest([80, 5]) AS k")
+    few = 'SELECT k FROM ${ref("few")}'
+    queries = {
+        f"SELECT a, b FROM ({raw}) WHERE (a IN ({few})) IS NOT TRUE": [(70, 1), (90, 4), (None, 3)],
+        f"SELECT a, b, a IN ({few}) AS c FROM ({raw}) WHERE a < 90": [(70, 1, False), (80, 2, True)],
+        f"SELECT a, b FROM ({raw}) WHERE a IN ({few}) AND a - 75 IN ({few})": [(80, 2)],
+    }
+    for n, sql in enumerate(queries):
+        project.model(f"m{n}", sql)
+    run_carrying(project, 3)
+    for n, (sql, rows) in enumerate(queries.items()):
+        assert project.rows(f"silver.m{n}") == rows, sql
 
 
 def test_a_write_starts_again_at_a_page_that_only_duckdb_reads(project):

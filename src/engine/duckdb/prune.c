@@ -304,17 +304,50 @@ static bool scanned_origins(Arena *a, const json_t *scan, size_t inputs, Origins
     return true;
 }
 
+/* Takes the rows of each scan under `node` off `*left`. False if one does not say how many it has,
+ * as only those of stored tables do, or if there are too many. */
+static bool scans_at_most(json_t *node, size_t *left) {
+    size_t i, rows;
+    json_t *child;
+    json_array_foreach (json_object_get(node, "children"), i, child)
+        TRY(scans_at_most(child, left));
+    if (!str_eq(json_get_text(node, "type"), "LOGICAL_GET")) return true;
+    json_t *options = json_object_get(json_object_get(node, "function_data"), "parquet_options");
+    TRY(index_in(options, "explicit_cardinality", *left, &rows) && rows);
+    *left -= rows;
+    return true;
+}
+
+/* `x IN (SELECT ...)` is a join that adds a column. While the subquery is small, DuckDB looks each
+ * row up in it as the row is scanned, and so keeps their order. */
+static bool is_lookup(const json_t *node) {
+    enum { MOST_ROWS = 1 << 20 };
+    return str_eq(json_get_text(node, "type"), "LOGICAL_COMPARISON_JOIN") &&
+           str_eq(json_get_text(node, "join_type"), "MARK") &&
+           !json_array_size(json_object_get(node, "left_projection_map")) &&
+           !json_is_object(json_object_get(node, "predicate")) &&
+           scans_at_most(json_array_get(json_object_get(node, "children"), 1),
+                         &(size_t){MOST_ROWS});
+}
+
 static bool trace_copies(Arena *a, const json_t *node, size_t inputs, bool *is_read, Origins *out) {
     const char *type = json_get_text(node, "type");
     if (str_eq(type, "LOGICAL_GET")) return scanned_origins(a, node, inputs, out);
-    bool is_filter = str_eq(type, "LOGICAL_FILTER");
     const json_t *children = json_object_get(node, "children");
+    size_t i, index;
+    json_t *expression;
+    if (is_lookup(node)) {
+        TRY(trace_copies(a, json_array_get(children, 0), inputs, is_read, out));
+        json_array_foreach (json_object_get(node, "conditions"), i, expression)
+            mark_read(json_object_get(expression, "left"), *out, is_read);
+        PUSH(a, out, -1);
+        return true;
+    }
+    bool is_filter = str_eq(type, "LOGICAL_FILTER");
     Origins input = {0};
     TRY((is_filter || str_eq(type, "LOGICAL_PROJECTION")) && json_array_size(children) == 1 &&
         !json_array_size(json_object_get(node, "projection_map")) &&
         trace_copies(a, json_array_get(children, 0), inputs, is_read, &input));
-    size_t i, index;
-    json_t *expression;
     json_array_foreach (json_object_get(node, "expressions"), i, expression) {
         bool is_copy = !is_filter && is_reference(expression, input.len, &index);
         if (!is_copy) mark_read(expression, input, is_read);

@@ -26,5 +26,6 @@ typedef struct {
 enum { COPIES_STAND_IN = INT32_MAX }; /* its number */
 
 /* False unless the query only filters and computes over the rows of that stand-in, which has
- * `inputs` columns, and gives `outputs` columns. Nothing is optimised away first. */
+ * `inputs` columns, and gives `outputs` columns. It may look rows up in small tables, with IN.
+ * Nothing is optimised away first. */
 bool plan_copies(Conn *c, Arena *a, Sql select, size_t inputs, size_t outputs, Copies *out);
