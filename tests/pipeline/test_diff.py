@@ -207,6 +207,37 @@ def test_large_tables_in_which_most_rows_differ(project):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("rows, memory", [(210_000, "2GB"), (1_800_000, "200MB")])
+def test_one_changed_value_is_found_beside_a_column_that_differs_everywhere(project, rows, memory):
+    """In a column of each width, and with more keys than fit in memory at once."""
+    pairs = {
+        "BOOLEAN": ("true", "false"),
+        "TINYINT": ("0", "NULL"),
+        "SMALLINT": ("1", "257"),
+        "FLOAT": ("1", "-1"),
+        "DOUBLE": ("NULL", "'nan'"),
+        "DECIMAL(38)": ("0", "18446744073709551616"),
+        "VARCHAR": ("''", "NULL"),
+        "BLOB": ("'more than twelve bytes: a'", "'more than twelve bytes: b'"),
+        "INTEGER[]": ("[]", "NULL"),
+    }
+    for side in (0, 1):
+        values = [
+            f"CAST(if(id = {1000 + n}, CAST({both[side]} AS {kind}), CAST({both[0]} AS {kind})) AS {kind}) AS c{n}"
+            for n, (kind, both) in enumerate(pairs.items())
+        ]
+        swapped = f"if({side} AND id IN (5, 6), 11 - id, id) AS swapped"
+        zeros = f"CAST('{'-' * side}0' AS DOUBLE) AS zeros"
+        sql = f"SELECT id, {side} AS side, {swapped}, {zeros}, {', '.join(values)} FROM range({side}, {rows + side}) t(id)"
+        project.model("t", sql)
+        project.run()
+    table = diff(project, "--against", 0, "--key", "id", "--memory", memory)["silver.t"]
+    columns = {"side": rows - 1, "swapped": 2} | {f"c{n}": 1 for n in range(len(pairs))}
+    assert counts(table) == (1, 1, rows - 1, columns)
+    assert [table["examples"][kind][0]["swapped"] for kind in ("added", "removed")] == [rows, 0]
+
+
+@pytest.mark.long
 def test_files_that_both_sides_have_are_not_read(project):
     project.write("sources/days.yaml", {"from": "data/*.csv", "partitionBy": ["day"]})
     for day in (1, 2):

@@ -18,6 +18,8 @@ typedef struct {
     RowsDiff *out;
 } Differ;
 
+typedef LIST(size_t) Places; /* among the compared columns */
+
 static inline const char *column_alias(Arena *a, size_t index) { return str_fmt(a, "c%zu", index); }
 /* Of the first `count` columns. */
 StrList column_aliases(Arena *a, size_t count);
@@ -26,8 +28,9 @@ StrList column_aliases(Arena *a, size_t count);
 
 /* Leaves on each side only the rows that the other lacks. */
 MUST_USE bool cancel_equal_rows(Differ *d, Err *err);
-/* Whether no two rows of a side have one key. It may be false although none do. */
-MUST_USE bool prove_keys_unique(Differ *d, bool *out, Err *err);
+/* Leaves on each side only the rows whose key the other lacks, and gives the columns in which the
+ * rest may differ. If it gives none, as when a key repeats, it has left the sides as they were. */
+MUST_USE bool cancel_shared_keys(Differ *d, Places *differing, Err *err);
 /* In a sample of our rows: how many keys were found on their side, and how many of those differ. */
 MUST_USE bool glimpse_changes(Differ *d, int64_t *shared, int64_t *differing, Err *err);
 
@@ -35,7 +38,8 @@ MUST_USE bool glimpse_changes(Differ *d, int64_t *shared, int64_t *differing, Er
 
 /* Every row is added or removed. */
 MUST_USE bool count_unpaired(Differ *d, Err *err);
-/* No key repeats. Examples of changes come from one row in `sparseness`. */
-MUST_USE bool count_by_unique_key(Differ *d, int64_t sparseness, Err *err);
+/* No key repeats, and rows with one key differ in no other `columns` than these. Examples of
+ * changes come from one row in `sparseness`. This counts only the changed rows. */
+MUST_USE bool count_changes(Differ *d, Places columns, int64_t sparseness, Err *err);
 /* Keys may repeat, and no row is on both sides. */
 MUST_USE bool count_by_key(Differ *d, Err *err);

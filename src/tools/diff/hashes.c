@@ -4,6 +4,7 @@
  *   3. each of their rows takes its hash out, and is kept if there is one. */
 #include "tools/diff/differ.h"
 
+#include "db/column_sums.h"
 #include "db/tally.h"
 
 /* Of the first `count` columns. DuckDB's hash of a 128-bit number is the same for 0 and -1. */
@@ -40,14 +41,14 @@ static Sql rows_where(Differ *d, const Rounds *r, size_t side, Sql condition) {
     return sql_fmt(d->arena, "FROM %I WHERE %S", d->names[side], condition);
 }
 
-/* Leaves just this round's hashes of the side in the tally, and adds up the different ones. */
+/* Leaves just this round's hashes of the side in the tally, and counts the different ones. */
 static bool fill_tally(Differ *d, const Rounds *r, size_t side, int64_t *different, Err *err) {
     Sql firsts = rows_where(d, r, side, tally_put(d->arena, r->tally, r->hash));
     Rows counted;
     tally_clear(r->tally);
     TRY(conn_rows(d->conn, d->arena, sql_fmt(d->arena, "SELECT count(*) %S", firsts), &counted,
                   err));
-    *different += rows_int(&counted, 0, 0);
+    *different = rows_int(&counted, 0, 0);
     return true;
 }
 
@@ -70,36 +71,72 @@ static bool cancel_in_rounds(Differ *d, Rounds r, Err *err) {
     return true;
 }
 
-bool cancel_equal_rows(Differ *d, Err *err) {
-    Arena *a = d->arena;
+static bool empty_what_is_left(Differ *d, Err *err) {
     for (size_t side = 0; side < SIDES; side++)
-        TRY(conn_execute(
-            d->conn,
-            sql_fmt(a, "CREATE TEMP TABLE %I AS FROM %I LIMIT 0", LEFT[side], d->names[side]),
-            err));
+        TRY(conn_execute(d->conn,
+                         sql_fmt(d->arena, "CREATE OR REPLACE TEMP TABLE %I AS FROM %I LIMIT 0",
+                                 LEFT[side], d->names[side]),
+                         err));
+    return true;
+}
+
+static bool go_on_with_what_is_left(Differ *d, Err *err) {
+    for (size_t side = 0; side < SIDES; side++) {
+        Rows counted;
+        d->names[side] = LEFT[side];
+        TRY(conn_rows(d->conn, d->arena, sql_fmt(d->arena, "SELECT count(*) FROM %I", LEFT[side]),
+                      &counted, err));
+        d->rows[side] = rows_int(&counted, 0, 0);
+    }
+    return true;
+}
+
+bool cancel_equal_rows(Differ *d, Err *err) {
+    TRY(empty_what_is_left(d, err));
     Arena *of_tally = arena_new();
     bool ok = cancel_in_rounds(d, rounds_new(d, of_tally, d->compared.len, d->rows[THEIRS]), err);
     arena_free(of_tally);
-    for (size_t side = 0; ok && side < SIDES; side++) {
-        Rows counted;
-        d->names[side] = LEFT[side];
-        TRY(conn_rows(d->conn, a, sql_fmt(a, "SELECT count(*) FROM %I", LEFT[side]), &counted,
-                      err));
-        d->rows[side] = rows_int(&counted, 0, 0);
-    }
-    return ok;
+    return ok && go_on_with_what_is_left(d, err);
 }
 
-bool prove_keys_unique(Differ *d, bool *out, Err *err) {
+/* For each side in turn, the other's keys go into the tally. A row whose key is there is added to
+ * its side's sums, and the rest are kept. Stops at a key that repeats. */
+static bool sum_in_rounds(Differ *d, Rounds r, ColumnSums *const *sums, bool *is_unique, Err *err) {
+    Arena *a = d->arena;
+    SqlList values = {0};
+    for (size_t i = d->out->key.len; i < d->compared.len; i++)
+        PUSH(a, &values, sql_fmt(a, "%I", column_alias(a, i)));
+    for (; r.current < r.count; r.current++)
+        for (size_t side = 0; side < SIDES; side++) {
+            int64_t different;
+            TRY(fill_tally(d, &r, side == OURS ? THEIRS : OURS, &different, err));
+            *is_unique = different == tally_size(r.tally);
+            if (!*is_unique) return true;
+            Sql paired =
+                column_sums_add(a, sums[side], tally_has(a, r.tally, r.hash), r.hash, values);
+            TRY(keep_rows(d, &r, side, sql_fmt(a, "NOT %S", paired), err));
+        }
+    return true;
+}
+
+bool cancel_shared_keys(Differ *d, Places *differing, Err *err) {
+    size_t first = d->out->key.len;
+    Schema values = {d->compared.items + first, d->compared.len - first};
+    ColumnSums *sums[SIDES];
+    bool is_unique = false;
+    *differing = (Places){0};
+    for (size_t side = 0; side < SIDES; side++)
+        sums[side] = column_sums_new(d->arena, d->conn, values);
+    TRY(empty_what_is_left(d, err));
     Arena *of_tally = arena_new();
-    Rounds r = rounds_new(d, of_tally, d->out->key.len, MAX(d->rows[OURS], d->rows[THEIRS]));
-    int64_t different = 0;
-    bool ok = true;
-    for (; ok && r.current < r.count; r.current++)
-        ok = fill_tally(d, &r, OURS, &different, err) && fill_tally(d, &r, THEIRS, &different, err);
+    bool ok = sum_in_rounds(d, rounds_new(d, of_tally, first, MAX(d->rows[OURS], d->rows[THEIRS])),
+                            sums, &is_unique, err);
     arena_free(of_tally);
-    *out = different == d->rows[OURS] + d->rows[THEIRS];
-    return ok;
+    TRY(ok);
+    for (size_t i = 0; is_unique && i < values.len; i++)
+        if (column_sum(sums[OURS], i) != column_sum(sums[THEIRS], i))
+            PUSH(d->arena, differing, first + i);
+    return !differing->len || go_on_with_what_is_left(d, err);
 }
 
 /* Two builds seldom store their rows in one order. So their side is asked for the range of keys

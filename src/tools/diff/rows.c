@@ -122,17 +122,22 @@ static bool bind_side(Differ *d, const DiffSide *side, size_t which, Err *err) {
 }
 
 /* Most rows of two versions are equal as a rule, so those are cancelled by their hashes, and only
- * the rest are joined. Where many differ, keeping those would cost more than joining all. */
+ * the rest are joined. Where many rows differ, it is mostly in few columns. Then all rows are
+ * joined, but with only those columns. */
 static bool compare_rows(Differ *d, Err *err) {
     enum { LARGE_TABLE = 200000, ONE_ROW_IN = 8, SURE_EXAMPLES = 25 };
-    bool can_pair = d->out->key.len && d->out->key.len < d->compared.len, is_unique = false;
+    bool can_pair = d->out->key.len && d->out->key.len < d->compared.len;
     int64_t shared = 0, differing = 0;
+    Differ whole = *d;
+    Places columns = {0};
     if (!d->compared.len || !d->rows[OURS] || !d->rows[THEIRS]) return count_unpaired(d, err);
     if (can_pair && MIN(d->rows[OURS], d->rows[THEIRS]) >= LARGE_TABLE)
         TRY(glimpse_changes(d, &shared, &differing, err));
     if (differing >= SURE_EXAMPLES && differing * ONE_ROW_IN > shared)
-        TRY(prove_keys_unique(d, &is_unique, err));
-    if (is_unique) return count_by_unique_key(d, differing / SURE_EXAMPLES, err);
+        TRY(cancel_shared_keys(d, &columns, err));
+    if (columns.len)
+        return count_unpaired(d, err) &&
+               count_changes(&whole, columns, differing / SURE_EXAMPLES, err);
     TRY(cancel_equal_rows(d, err));
     return can_pair && d->rows[OURS] && d->rows[THEIRS] ? count_by_key(d, err)
                                                         : count_unpaired(d, err);
