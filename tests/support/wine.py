@@ -48,8 +48,9 @@ def settings(build):
 
 def write_launcher(build, program):
     exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in settings(build).items())
+    # Not /tmp: tarn cannot see the locks of another system's tarn, and would remove its scratch files.
     text = f"""#!/bin/sh
-export WINETMP="Z:${{TMPDIR:-/tmp}}" {exports}
+export WINETMP="Z:${{TMPDIR:-{prefix(build)}/drive_c/windows/temp}}" {exports}
 exec {LOADER} {shlex.quote(str(program))} "$@"
 """
     launcher = program.with_suffix("")
