@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/err_json.h"
 #include "os/secret.h"
+#include "project/googlesql.h"
 
 #include <math.h>
 
@@ -26,6 +27,12 @@ const char *run_status(const RunReport *run) {
     return run->ok ? "succeeded" : run->cancelled ? "cancelled" : "failed";
 }
 
+int64_t run_bytes_billed(const RunReport *run) {
+    int64_t total = 0;
+    EACH (step, run->steps) total += (*step)->bytes_billed;
+    return project_bigquery(run->project) || total ? total : -1;
+}
+
 static json_t *seconds_json(double seconds) { return json_real(round(seconds * 1000) / 1000); }
 
 static json_t *step_json(Arena *a, const StepReport *step) {
@@ -36,6 +43,8 @@ static json_t *step_json(Arena *a, const StepReport *step) {
         (json_int_t)step->rows_quarantined, "seconds", seconds_json(step->seconds), "started",
         step->started ? calendar_iso(a, step->started) : NULL, "notes",
         json_from_texts(step->notes), "error", step->error ? error_to_json(step->error) : NULL);
+    if (step->bytes_billed)
+        json_object_set_new(json, "bytes_billed", json_integer(step->bytes_billed));
     if (step->method)
         json_object_update_new(json, json_pack("{ss sI sI sI}", "method", step_method_name(step),
                                                "rows_added", (json_int_t)step->rows_added,
@@ -52,6 +61,8 @@ json_t *report_run_json(const RunReport *run) {
         json_pack("{ss ss ss? ss so so}", "run", run->id, "status", run_status(run), "env",
                   run->project->env.name, "started", calendar_iso(a, run->started), "seconds",
                   seconds_json(run->seconds), "actions", actions);
+    if (run_bytes_billed(run) >= 0)
+        json_object_set_new(json, "bytes_billed", json_integer(run_bytes_billed(run)));
     json_redact(json);
     arena_free(a);
     return json;

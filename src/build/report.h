@@ -43,8 +43,9 @@ typedef struct {
     enum { BUILT_OTHERWISE, BUILT_BY_REBUILD, BUILT_BY_APPEND, BUILT_BY_UPDATE } method;
     /* What it set out to do. */
     enum { WORK_ROWS, WORK_CHECKS, WORK_POST_OPS, WORK_EXPORTS } work;
-    bool would_update; /* in a dry run: the plan keeps the stored rows */
-    int64_t started;   /* microseconds since 1970 */
+    int64_t bytes_billed; /* by BigQuery; in a dry run, those that it would read */
+    bool would_update;    /* in a dry run: the plan keeps the stored rows */
+    int64_t started;      /* microseconds since 1970 */
     double seconds;
     CheckResults checks;
     StrList notes; /* what the user should know, such as a column that was widened */
@@ -67,6 +68,8 @@ const char *step_status_name(StepStatus status);
 const char *step_method_name(const StepReport *step);
 const char *on_fail_name(OnFail on_fail);
 const char *run_status(const RunReport *run);
+/* Of all steps; -1 if the run has nothing to do with BigQuery. */
+int64_t run_bytes_billed(const RunReport *run);
 /* New references: what `run --json` prints, and the data-quality summary. Secrets are redacted. */
 json_t *report_run_json(const RunReport *report);
 json_t *report_quality_json(const RunReport *report);

@@ -12,6 +12,7 @@ typedef struct {
     bool inspects;      /* nothing is built, so no action waits for another or is held back by it */
     bool releases;      /* as in PlanOptions */
     const struct Backfill *backfill; /* as plan/backfill.h has it; may be NULL */
+    bool refetches;                  /* the samples of BigQuery's tables */
 } StepOptions;
 
 typedef struct Step {

@@ -134,7 +134,8 @@ bool args_open_lake(const Args *args, bool with_actions, Lake **out, Err *err) {
     TRY(make_db(args, &options.db, err) && project_load(of_files, &options, &project, err));
     if (project_bigquery(project) && !args->suits_bigquery)
         return fail(err, ERR_USAGE,
-                    "this command is not supported on BigQuery, since it works on a lake's tables");
+                    "\"tarn %s\" is not supported on BigQuery, since it works on a lake's tables",
+                    args->command);
     if (!fs_lock(of_files, path_join(args->arena, project->folder, ".tarn/lock"), args->alone,
                  err) &&
         err->kind == ERR_CONFLICT)

@@ -3,6 +3,7 @@
 #include "dashboard/dashboard.h"
 #include "os/os.h"
 #include "plan/forecast/forecast.h"
+#include "project/googlesql.h"
 #include "serve/workflow.h"
 
 #include <stdio.h>
@@ -159,6 +160,7 @@ static bool bind_project(const Args *args, const Project *p, const bool *chosen,
     Arena *a = args->arena;
     Db *db;
     Lake *lake;
+    if (project_bigquery(p)) return fail(err, ERR_USAGE, "--bind is not supported on BigQuery");
     TRY(args_open_db(args, p->folder, &db, err) && lake_open(a, db, p, &lake, err));
     Forecast *forecast = arena_copy(a, &(Forecast){a, lake, OPENS_ALL}, sizeof *forecast);
     Tally t = {a};

@@ -29,6 +29,7 @@ static bool forget(Args *args, Err *err) {
     Arena *a = args->arena;
     Lake *lake;
     const Action *action;
+    args->suits_bigquery = true;
     TRY(args_open_lake(args, true, &lake, err));
     const Project *project = lake_project(lake);
     TRY(select_one(project, args->operands.items[0], &action, err));
@@ -38,7 +39,7 @@ static bool forget(Args *args, Err *err) {
     EACH (name, names)
         if (path_root_length(*name) || **name == '.')
             *name = path_relative(project->folder, path_absolute(a, *name));
-    TRY(confirm(args, lake, action, names, err));
+    TRY(confirm(args, lake_of_sources(lake), action, names, err));
     bool *chosen = NEW_ARRAY(a, bool, project->actions.len);
     chosen[action->index] = true;
     RunOptions options = {.chosen = chosen, .builder_for = forgetter, .builder_context = &names};

@@ -227,8 +227,8 @@ static bool is_on_bigquery(const Console *c) {
 
 static bool ask_bigquery(Console *c, Arena *a, const char *query, Err *err) {
     Download answer;
-    TRY(bigquery_download(a, lake_project(c->lake), lake_db(c->lake), sql_trusted(query), &answer,
-                          err));
+    TRY(bigquery_download(bigquery_new(a, lake_project(c->lake)), a, lake_db(c->lake),
+                          sql_trusted(query), &answer, err));
     term_status(STYLE_DIM, "Billed", "%s on BigQuery", str_size(a, answer.bytes_billed));
     Statement s = {.kind = STATEMENT_QUERY, .sql = answer.select};
     return run_statement(c, a, &s, (Statements){0}, err);
@@ -280,18 +280,21 @@ static bool run_typed(Console *c, Arena *a, Db *db, const char *script, Err *err
 static bool prompt(Console *c, Arena *a, Db *db, Err *err) {
     term_status(STYLE_DIM, "Ready", "end each statement with a semicolon; Ctrl-D leaves");
     Buf typed = {.arena = a};
+    bool is_cut = false; /* the line goes on in the next piece */
     for (char piece[4096]; !feof(stdin);) {
-        fputs(typed.len ? "   ... " : "tarn> ", stderr);
+        if (!is_cut) fputs(typed.len ? "   ... " : "tarn> ", stderr);
         if (!fgets(piece, sizeof piece, stdin)) {
             fputc('\n', stderr);
             if (!cancel_requested()) break;
             clearerr(stdin);
         } else {
             buf_str(&typed, piece);
-            if (!ends_statement(c, a, buf_text(&typed))) continue;
+            is_cut = !str_ends(piece, "\n") && !feof(stdin);
+            if (is_cut || !ends_statement(c, a, buf_text(&typed))) continue;
             if (!run_typed(c, a, db, str_copy(a, buf_text(&typed)), err)) term_error(err);
         }
         typed.len = 0;
+        is_cut = false;
         cancel_reset();
     }
     return true;

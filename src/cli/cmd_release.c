@@ -30,8 +30,9 @@ static bool release(Args *args, Err *err) {
     Lake *lake;
     const Action *action;
     LakeEntry before, after;
+    args->suits_bigquery = true;
     TRY(args_open_lake(args, true, &lake, err) &&
-        find_owner(lake, a, args->operands.items[0], &action, &before, err));
+        find_owner(lake_of_sources(lake), a, args->operands.items[0], &action, &before, err));
     bool *chosen = NEW_ARRAY(a, bool, lake_project(lake)->actions.len);
     chosen[action->index] = true;
     RunView view = {0};
@@ -39,7 +40,8 @@ static bool release(Args *args, Err *err) {
     RunOptions options = {.step.releases = true, .chosen = chosen, .observer.tick = observer.tick};
     RunReport *report;
     run_view_begin(lake_project(lake));
-    TRY(run_project(a, lake, &options, &report, err) && lake_get(lake, action->name, &after, err));
+    TRY(run_project(a, lake, &options, &report, err) &&
+        lake_get(lake_of_sources(lake), action->name, &after, err));
     EACH (step, report->steps) {
         if (!report->ok) {
             observer.finished(&view, *step);

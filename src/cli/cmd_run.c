@@ -3,6 +3,7 @@
 #include "cli/term.h"
 #include "cli/workflow_args.h"
 #include "plan/backfill.h"
+#include "project/googlesql.h"
 #include "run/journal.h"
 #include "tools/environments.h"
 
@@ -51,6 +52,8 @@ static bool choose_backfill(Args *args, const Project *project, Selectors *selec
                             const Backfill **out, Err *err) {
     const char *range = args_text(args, "backfill");
     if (!range) return true;
+    if (project_bigquery(project))
+        return fail(err, ERR_USAGE, "--backfill is not supported on BigQuery");
     if (args_has(args, "full-refresh"))
         return fail(err, ERR_USAGE, "option \"--backfill\" cannot go with --full-refresh");
     if (!selectors->patterns.len && !selectors->actions.len && !selectors->tags.len)
@@ -84,6 +87,10 @@ static bool run(Args *args, Err *err) {
     options.chosen =
         args_has(args, "commands") ? NEW_ARRAY(args->arena, bool, project->actions.len) : chosen;
     options.step.rest_follows = args_has(args, "rest-follows");
+    options.step.refetches = args_has(args, "refetch");
+    if (options.step.refetches && !project_deferred_bigquery(project))
+        return fail(err, ERR_USAGE,
+                    "option \"--refetch\" needs an environment that defers to one on BigQuery");
     RunReport *report;
     run_view_begin(project);
     StrList outdated = outdated_inputs(args->arena, lake, options.chosen);
@@ -102,6 +109,7 @@ static const Option OPTIONS[] = {
     {"workflow", "NAME", "do what this workflow does, with its commands, and without its wait"},
     {"full-refresh", NULL, "rebuild from nothing, where no rows would be lost"},
     {"backfill", "FROM..TO", "compute these partitions of the selected tables again"},
+    {"refetch", NULL, "fetch the samples of BigQuery's tables again"},
     {"dry-run", NULL, "say what would be built, and why"},
     {"warn-only", NULL, "publish although checks fail; later runs fail until they pass"},
     {.include = PROJECT_OPTIONS},

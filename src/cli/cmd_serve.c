@@ -3,6 +3,7 @@
 #include "os/hash.h"
 #include "os/os.h"
 #include "os/secret.h"
+#include "project/googlesql.h"
 #include "serve/scheduler.h"
 #include "web/api.h"
 #include "web/api_explore.h"
@@ -100,6 +101,8 @@ static bool serve(Args *args, Err *err) {
     TRY(choose_token(a, &server.token, &has_own_token, err));
     args->suits_bigquery = true;
     TRY(args_open_lake(args, false, &lake, err));
+    if (project_bigquery(lake_project(lake)) && args_has(args, "postgres"))
+        return fail(err, ERR_USAGE, "--postgres is not supported on BigQuery");
     TRY(scheduler_open(a, &scheduler, &server.scheduler, err));
     server.db = lake_db(lake);
     server.folder = lake_project(lake)->folder;

@@ -46,9 +46,10 @@ static bool vacuum(Args *args, Err *err) {
     Lake *lake;
     int64_t retain_ms;
     TRY(retention(args, &retain_ms, err));
+    args->suits_bigquery = true;
     /* The models say which readers have left the project. If they do not compile, none has. */
     return (args_open_lake(args, true, &lake, err) || args_open_lake(args, false, &lake, err)) &&
-           operands_each_table(args, lake, vacuum_table, err);
+           operands_each_table(args, lake_of_sources(lake), vacuum_table, err);
 }
 
 static const Option OPTIONS[] = {

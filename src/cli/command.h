@@ -20,6 +20,7 @@ typedef struct {
     LIST(struct GivenOption) given;
     bool alone;          /* set before args_open_lake, to keep other commands out of the project */
     bool suits_bigquery; /* likewise, by a command that needs no tables in the lake */
+    const char *command; /* its name */
 } Args;
 
 struct GivenOption {

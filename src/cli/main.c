@@ -117,6 +117,7 @@ static bool dispatch(Arena *a, int argc, char **argv, Err *err) {
 
     Args args = {.arena = a};
     TRY(find_command(a, argv[0], &command, err) && parse_options(command, argc, argv, &args, err));
+    args.command = command->name;
     if (args_has(&args, "help")) return fputs(help_command(a, command), stdout) >= 0;
     TRY(count_operands(command, args.operands, err));
     /* A project is compiled before the command has looked at its limits, or refused a bad one. */

@@ -189,6 +189,9 @@ void run_view_summary(const RunView *view, const RunReport *run) {
         if (count && !(view->built_verb && status == STEP_UNCHANGED))
             PUSH(a, &parts, str_fmt(a, "%s %s", str_count(a, count), word));
     }
+    if (run_bytes_billed(run) >= 0)
+        term_status(STYLE_DIM, view->dry_run ? "Would read" : "Billed", "%s on BigQuery",
+                    str_size(a, run_bytes_billed(run)));
     if (run->unrecorded)
         term_status(STYLE_WARN, "Warning", "the run was not fully recorded: %s", run->unrecorded);
     term_status(run->ok ? STYLE_GOOD : STYLE_BAD,

@@ -74,7 +74,7 @@ static bool list_tables(Host *h, Arena *a, TableNames *out, Err *err) {
         lake_plain_name(lake, a, *name, &plain);
         if (!str_ends(plain.name, QUARANTINE_SUFFIX)) PUSH(a, out, plain);
     }
-    return true;
+    return !lake || lake_add_samples(lake, a, out, err);
 }
 
 LakeHost lake_host(Reads *reads, Session *session) {

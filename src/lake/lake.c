@@ -2,6 +2,7 @@
 
 #include "os/fs.h"
 #include "os/thread.h"
+#include "project/googlesql.h"
 
 #define NOTES_FOLDER "_tarn/notes"
 
@@ -24,7 +25,7 @@ struct Lake {
     Store *store;
     Tables *tables;
     const Project *project;
-    Lake *deferred;
+    Lake *deferred, *sources;
     Lake *base; /* as in lake_open_over */
     bool in_past;
     int64_t as_of;
@@ -40,6 +41,7 @@ void lake_release_old(Lake *lake) {
     lake->old.len = 0;
     lock_release(lake->lock);
     if (lake->deferred) lake_release_old(lake->deferred);
+    if (lake->sources) lake_release_old(lake->sources);
 }
 
 static void close_lake(void *subject) {
@@ -73,6 +75,13 @@ static void expect_action(Arena *a, Db *db, const Action *action) {
 bool lake_open(Arena *a, Db *db, const Project *project, Lake **out, Err *err) {
     EACH (action, project->actions) expect_action(a, db, *action);
     TRY(open_at(a, db, project, project->env.lake, out, err));
+    const BigQuerySettings *bigquery = project_bigquery(project);
+    if (bigquery)
+        return open_at(a, db, project,
+                       str_fmt(a, "%s/%s",
+                               path_join(a, project->env.lake, "_tarn/bigquery_sources"),
+                               percent_encode(a, bigquery->source_project, "")),
+                       &(*out)->sources, err);
     return !project->defer || open_at(a, db, project, project->defer->lake, &(*out)->deferred, err);
 }
 
@@ -89,6 +98,10 @@ void lake_read_as_of(Lake *lake, int64_t micros) {
 }
 
 Lake *lake_beneath(Lake *lake) { return lake->base ? lake->base : lake; }
+
+Lake *lake_of_sources(Lake *lake) { return lake->sources ? lake->sources : lake; }
+
+Lake *lake_deferred(Lake *lake) { return lake->deferred; }
 
 Store *lake_store(const Lake *lake) { return lake->store; }
 
@@ -212,7 +225,20 @@ static bool refresh(Lake *lake, TableName name, LakeEntry *out, Err *err) {
     return true;
 }
 
+static LakeEntry absent_entry(void) {
+    static const Snapshot absent = {.version = -1};
+    return (LakeEntry){.table = &absent, .record = &NO_RECORD};
+}
+
+/* Whatever tables the folder then has are another environment's. */
+static bool is_on_bigquery(const Lake *lake) { return lake->sources; }
+
 bool lake_get_latest(Lake *lake, TableName name, LakeEntry *out, Err *err) {
+    if (is_on_bigquery(lake)) {
+        *out = absent_entry();
+        out->name = pinned(lake, name).name;
+        return true;
+    }
     if (refresh(lake, name, out, err)) return true;
     err_context(err, "table \"%s.%s\"", name.schema, name.name);
     return false;
@@ -257,11 +283,12 @@ static bool list_candidates(Lake *lake, Arena *a, const TableName *like, TableNa
                             Err *err) {
     StrList schemas = {0};
     TableName start = like ? *like : (TableName){0};
+    *out = (TableNames){0};
+    if (is_on_bigquery(lake)) return true;
     TRY(list_names(lake, a, (StoreListing){"", .starting = start.schema}, NULL, &schemas, err) &&
         list_names(lake, a, (StoreListing){NOTES_FOLDER, .starting = start.schema}, NULL, &schemas,
                    err));
     schemas = sorted_distinct(schemas);
-    *out = (TableNames){0};
     EACH (schema, schemas) {
         if (like && !str_eq_nocase(*schema, like->schema)) continue;
         StrList names = {0};
@@ -301,6 +328,18 @@ bool lake_list_own(Lake *lake, Arena *a, TableNames *out, Err *err) {
     return true;
 }
 
+bool lake_add_samples(Lake *lake, Arena *a, TableNames *names, Err *err) {
+    TableNames samples = {0};
+    if (lake->deferred && project_deferred_bigquery(lake->project))
+        TRY(lake_list(lake->deferred, a, &samples, err));
+    EACH (name, samples) {
+        LakeEntry entry;
+        TRY(lake_resolve(lake, *name, &entry, err));
+        if (entry.deferred) PUSH(a, names, *name);
+    }
+    return true;
+}
+
 static void expect_note(Lake *lake, Arena *a, const char *key) {
     Bytes text;
     json_t *json;
@@ -325,11 +364,6 @@ void lake_expect_views(Lake *lake) {
         EACH (note, notes) expect_note(lake, a, note->key);
     arena_free(a);
     if (lake->deferred) lake_expect_views(lake->deferred);
-}
-
-static LakeEntry absent_entry(void) {
-    static const Snapshot absent = {.version = -1};
-    return (LakeEntry){.table = &absent, .record = &NO_RECORD};
 }
 
 static bool get_in_any_case(Lake *lake, Arena *a, TableName name, LakeEntry *out, Err *err) {
@@ -441,6 +475,8 @@ bool lake_get_hidden(Lake *lake, const LakeEntry *own, LakeEntry *out, Err *err)
 }
 
 bool lake_fail_missing(Lake *lake, const char *name, Err *err) {
+    if (is_on_bigquery(lake))
+        return fail(err, ERR_USAGE, "showing table \"%s\" is not supported on BigQuery", name);
     Arena *a = arena_new();
     TableNames tables = {0};
     StrList known = {0};

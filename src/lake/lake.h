@@ -29,6 +29,11 @@ void lake_expect_views(Lake *lake);
 void lake_read_as_of(Lake *lake, int64_t micros);
 /* The `base` of lake_open_over; any other lake itself. */
 Lake *lake_beneath(Lake *lake);
+/* Where sources are loaded, which is the lake itself unless the project runs on BigQuery. Then it
+ * is one apart, so that no other environment's rows can get into those that are sent there. */
+Lake *lake_of_sources(Lake *lake);
+/* That of the environment deferred to, or NULL. */
+Lake *lake_deferred(Lake *lake);
 Store *lake_store(const Lake *lake);
 Tables *lake_tables(const Lake *lake);
 Db *lake_db(const Lake *lake);
@@ -38,6 +43,8 @@ const Project *lake_project(const Lake *lake);
 MUST_USE bool lake_list(Lake *lake, Arena *a, TableNames *out, Err *err);
 /* The names that have a folder or a note, found without opening any table. */
 MUST_USE bool lake_list_unopened(Lake *lake, Arena *a, TableNames *out, Err *err);
+/* Adds the samples of BigQuery's tables that no table of the environment hides. */
+MUST_USE bool lake_add_samples(Lake *lake, Arena *a, TableNames *names, Err *err);
 /* Those of the project's own environment. */
 MUST_USE bool lake_list_own(Lake *lake, Arena *a, TableNames *out, Err *err);
 /* By its exact name in this lake. It need not exist. */

@@ -99,9 +99,10 @@ static bool reach_table(Reads *r, TableName name, Reach *into, Err *err) {
 
 static bool reach_wildcard(Reads *r, TableName pattern, Reach *into, Err *err) {
     TableNames names;
-    if (lake_project(r->lake)->defer)
+    if (lake_project(r->lake)->defer && !project_deferred_bigquery(lake_project(r->lake)))
         into->unversioned = "its wildcard may match tables of another environment";
-    TRY(lake_list_unopened(r->lake, r->arena, &names, err));
+    TRY(lake_list_unopened(r->lake, r->arena, &names, err) &&
+        lake_add_samples(r->lake, r->arena, &names, err));
     EACH (name, names) {
         TableName plain;
         lake_plain_name(r->lake, r->arena, *name, &plain);

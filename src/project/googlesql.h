@@ -14,11 +14,17 @@ typedef struct {
     StrList token_command;
     int64_t most_bytes; /* that a job may be billed for; 0 is no limit */
     int64_t retry_ms;
+    int64_t sample_rows;        /* the most that are fetched from one table */
+    const char *source_project; /* has the tables of sources */
+    Environment env;            /* only of one that is deferred to */
 } BigQuerySettings;
 
 typedef struct GoogleProject {
     const BigQuerySettings *bigquery; /* NULL if its models run on this machine */
-    const char *home;                 /* the default Google project; may be NULL */
+    /* Of the environment deferred to, if that is on BigQuery. Project.defer is then the folder that
+     * has the samples of its tables. */
+    const BigQuerySettings *deferred;
+    const char *home;      /* the default Google project; may be NULL */
     const char *suffix;    /* that Dataform adds to the projects of what it builds; may be NULL */
     GsStatements routines; /* the CREATE of each persistent one, or of its stand-in */
 } GoogleProject;
@@ -38,6 +44,11 @@ typedef struct GoogleAction {
 /* NULL unless the project's actions run on BigQuery. */
 static inline const BigQuerySettings *project_bigquery(const Project *p) {
     return p->google ? p->google->bigquery : NULL;
+}
+
+/* NULL unless the project reads from BigQuery what it has not built. */
+static inline const BigQuerySettings *project_deferred_bigquery(const Project *p) {
+    return p->google ? p->google->deferred : NULL;
 }
 
 /* The dataset in which a model's SQL finds its feeds, each under its alias. */

@@ -84,11 +84,11 @@ static bool notice_strays(Loader *l, Err *err) {
 
 static bool load_actions(Loader *l, Compilation *found, Err *err) {
     json_t *reply;
-    TRY(project_bigquery(l->project)
-            ? bigquery_compile(l, found, &reply, err)
-            : sources_load(l, err) && dataform_compile(l, found, &reply, err));
+    TRY(sources_load(l, err) && dataform_compile(l, found, &reply, err));
+    bigquery_sort_sources(l, reply);
     if (reply) TRY(models_load(l, reply, err) && notice_strays(l, err));
-    return graph_finish(l, err);
+    return graph_finish(l, err) &&
+           (!project_bigquery(l->project) || bigquery_check_sources(l, err));
 }
 
 bool project_compile(Arena *a, const ProjectOptions *options, Compilation *found,

@@ -105,6 +105,7 @@ struct Action {
     LIST(Feed) feeds;
     OnSchemaChange on_schema_change;
     const Source *source;
+    bool is_stand_in; /* a source that only takes the place of a table which BigQuery has */
     const struct Program
         *command;    /* of an ACTION_COMMAND, or of a source with no `from`; or NULL */
     StrList plugins; /* of a model, for the rows that its query gives */

@@ -249,14 +249,29 @@ static bool names_bigquery(const Yaml *engine) {
     return engine && str_eq_nocase(engine->text, "bigquery");
 }
 
+/* The other environment's "bigquery", with what this one says otherwise. */
+static bool defer_to_bigquery(Loader *l, const Files *files, const Yaml *node, Environment *other,
+                              Err *err) {
+    Yaml all = {.kind = YAML_MAP}, *own = environment_node(files, l->project->env.name);
+    Yaml settings = {.kind = YAML_MAP, .file = node->file, .line = node->line};
+    overlay(l->arena, &all, files->root);
+    overlay(l->arena, &all, environment_node(files, other->name));
+    EACH (child, all.children)
+        if (str_among(child->key, "bigquery schemaSuffix tablePrefix"))
+            PUSH(l->arena, &settings.children, *child);
+    const Yaml *given = member(own, "bigquery");
+    if (given) overlay(l->arena, &settings, &(Yaml){.children = {(Yaml *)given, 1}});
+    return yaml_substitute(l->arena, &settings, other->vars, err) &&
+           yaml_check(&settings, ENVIRONMENT_KEYS, err) &&
+           set_place(l, files, &settings, other, err) &&
+           bigquery_defer(l, &settings, files->dataform, node, other, err);
+}
+
 static bool set_defer(Loader *l, const Files *files, const Yaml *node, Err *err) {
     Environment *other = NEW(l->arena, Environment);
     const Environment *env = &l->project->env;
     if (!environment_node(files, node->text))
         return fail_environment(l, files, node->text, node, err);
-    const Yaml *engine = member(environment_node(files, node->text), "engine");
-    if (names_bigquery(engine ? engine : member(files->root, "engine")))
-        return yaml_fail(node, err, "deferring to an environment on BigQuery is not supported");
     *other = (Environment){.name = node->text, .vars = json_keep(l->arena, json_object())};
     /* Its variables may be its own secrets, which this environment need not have. */
     Err unset;
@@ -264,6 +279,9 @@ static bool set_defer(Loader *l, const Files *files, const Yaml *node, Err *err)
         !add_vars(l, files->root, true, other->vars, &unset) ||
         !add_vars(l, files->dataform, false, other->vars, &unset))
         json_object_clear(other->vars);
+    const Yaml *engine = member(environment_node(files, node->text), "engine");
+    if (names_bigquery(engine ? engine : member(files->root, "engine")))
+        return defer_to_bigquery(l, files, node, other, err);
     Yaml settings;
     TRY(effective_settings(l, files, node->text, other->vars, true, &settings, err));
     TRY(set_place(l, files, &settings, other, err));

@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include "build/bigquery/build.h"
+#include "build/bigquery/samples.h"
 #include "build/builders.h"
 #include "build/commands.h"
 #include "lake/damage.h"
@@ -39,6 +40,7 @@ struct Runner {
     Recorder *recorder;  /* NULL if the run is not recorded */
     Readers *readers;
     BigQuery *bigquery; /* NULL unless the actions run there */
+    Samples *samples;   /* NULL unless the environment defers to BigQuery */
     LIST(Turn *) turns;
     Turn **ready;
     size_t taken, queued, finished;
@@ -85,6 +87,21 @@ static bool open_own_table(const Step *step, LakeEntry *own, Err *err) {
     return step->options.dry_run || lake_await_drop(step->lake, own, err);
 }
 
+static bool build(Runner *r, Step *step, Err *err) {
+    const Action *action = step->action;
+    if (action->kind == ACTION_COMMAND) return command_build(step, err);
+    Builder other = r->options->builder_for ? r->options->builder_for(action) : NULL;
+    TRY(!r->samples || samples_fetch(r->samples, step, err));
+    /* Its own table first: what it reads is then at least as new as what that was built from. */
+    if (!r->bigquery || action->source) {
+        LakeEntry own;
+        TRY(open_own_table(step, &own, err));
+        step_adopt(step, &own);
+    }
+    return r->bigquery ? bigquery_build(step, r->bigquery, r->lake, other, err)
+                       : (other ? other : action_build)(step, err);
+}
+
 static bool attempt(Turn *turn, Err *err) {
     Runner *r = turn->runner;
     Step *step = &turn->step;
@@ -100,19 +117,9 @@ static bool attempt(Turn *turn, Err *err) {
     step->session = NULL;
     step->attempt.scripting = NULL;
     step->goes_again = step->attempt.has_functions = step->attempt.has_pre_ops = false;
-    step->reads = (Reads){step->arena, r->lake, step->action->name,
+    step->reads = (Reads){step->arena, step->lake, step->action->name,
                           .trusts_views = step->options.warn_only || step->options.inspects};
-    Builder build = r->options->builder_for ? r->options->builder_for(step->action) : NULL;
-    /* Its own table first: what it reads is then at least as new as what that was built from. */
-    LakeEntry own;
-    bool is_command = step->action->kind == ACTION_COMMAND;
-    bool ok = cancel_check(err) && (is_command    ? command_build(step, err)
-                                    : r->bigquery ? bigquery_build(step, r->bigquery, build, err)
-                                                  : open_own_table(step, &own, err));
-    if (ok && !is_command && !r->bigquery) {
-        step_adopt(step, &own);
-        ok = (build ? build : action_build)(step, err);
-    }
+    bool ok = cancel_check(err) && build(r, step, err);
     arena_free(step->arena);
     return ok;
 }
@@ -254,8 +261,8 @@ static Turn *add_turn(Arena *a, Runner *r, const Action *action, size_t awaited)
                         .options = r->options->step,
                         .project = r->report->project,
                         .action = action,
-                        .lake = r->lake,
-                        .readers = r->readers,
+                        .lake = action->source ? lake_of_sources(r->lake) : r->lake,
+                        .readers = r->bigquery ? NULL : r->readers,
                         .report = &turn->report,
                         .log = {.arena = keep},
                         .on_begin = announce,
@@ -315,6 +322,7 @@ bool run_project(Arena *a, Lake *lake, const RunOptions *options, RunReport **ou
                           .ok = true, .arguments = options->arguments};
     Runner runner = {lake, options, report, lock_new(a), lock_new(a)};
     if (project_bigquery(project)) runner.bigquery = bigquery_new(a, project);
+    if (project_deferred_bigquery(project)) runner.samples = samples_new(a, project);
     bool is_part = options->step.rest_follows || options->step.loads_streams;
     runner.readers =
         readers_new(a, lake, is_part ? NULL : options->chosen, options->step.full_refresh);

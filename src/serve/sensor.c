@@ -73,7 +73,7 @@ static bool poll_bigquery(Arena *a, Lake *lake, const Workflow *w, Sensed *out, 
     Download answer;
     Session *session;
     Rows rows;
-    TRY(bigquery_download(a, lake_project(lake), lake_db(lake),
+    TRY(bigquery_download(bigquery_new(a, lake_project(lake)), a, lake_db(lake),
                           sql_fmt(a, "SELECT * FROM (%S\n) LIMIT 2", query), &answer, err));
     return duckdb_session_open(a, lake_db(lake), &session, err) &&
            session->ops->rows(session, a, answer.select, &rows, err) &&

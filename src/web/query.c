@@ -5,6 +5,7 @@
 #include "os/os.h"
 #include "os/secret.h"
 #include "os/watchdog.h"
+#include "project/googlesql.h"
 
 #include <stdatomic.h>
 
@@ -98,6 +99,9 @@ static bool take_slot(const Asker *asker, Err *err) {
 
 bool query_run_program(Arena *a, const Asker *asker, StrList argv, ProcessResult *out, Err *err) {
     QueryLimits limits;
+    if (project_bigquery(asker->project))
+        return fail(err, ERR_INPUT,
+                    "dashboards and the page's queries are not supported on BigQuery");
     TRY(read_limits(&limits, err) && take_slot(asker, err));
     ProcessSpec spec = {
         .argv = argv, .timeout_ms = limits.millis, .is_unwanted = is_unwanted, .context = asker};

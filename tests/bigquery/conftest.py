@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from support import Project
@@ -40,5 +42,6 @@ def shop(folder, bigquery):
         "workflow_settings.yaml", "defaultProject: shop\ndefaultDataset: silver\ndefaultLocation: EU\n"
     )
     folder.configure = configure
+    folder.read_settings = lambda: json.loads((folder.folder / "tarn.yaml").read_text())
     configure()
     return folder

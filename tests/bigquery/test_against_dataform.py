@@ -1,6 +1,7 @@
 """Dataform's own command and tarn, each against a stand-in for BigQuery, leave the same tables."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -40,7 +41,7 @@ SELECT day, SUM(amount) AS amount FROM ${ref("clean")} GROUP BY day
 ==> definitions/appended.sqlx
 config { type: "incremental", bigquery: { partitionBy: "day", requirePartitionFilter: true } }
 pre_operations {
-  DECLARE since DEFAULT (${when(incremental(), `SELECT MAX(id) FROM ${self()}`, "SELECT 0")})
+  DECLARE since DEFAULT (${when(incremental(), `SELECT MAX(id) FROM ${self()} WHERE day > '2024-12-31'`, "SELECT 0")})
 }
 SELECT * FROM ${ref("orders")} WHERE id > since
 ==> definitions/merged.sqlx
@@ -74,7 +75,7 @@ ORDERS = [
 ]
 
 
-def run_dataform(folder, stand_in):
+def run_dataform(folder, stand_in, status=0):
     user = {"type": "external_account_authorized_user", "token_url": f"{stand_in.url}/token"}
     user |= dict.fromkeys(["client_id", "client_secret", "refresh_token"], "made-up")
     folder.write(
@@ -83,13 +84,16 @@ def run_dataform(folder, stand_in):
     env = environment(BIGQUERY_EMULATOR_HOST=stand_in.url, **stand_in.environment())
     command = [dataform.ORACLE / "node_modules/.bin/dataform", "run", "--timeout=10m"]
     done = subprocess.run(command, cwd=folder.folder, env=env, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 def contents(stand_in):
     """Built-in assertions are checks in tarn, and have no views."""
     return {
-        name: stand_in.warehouse.describe(name) | {"lastModifiedTime": None, "rows": stand_in.rows(name)}
+        name: stand_in.warehouse.describe(name)
+        | dict.fromkeys(["lastModifiedTime", "creationTime"])
+        | {"rows": stand_in.rows(name)}
         for name in stand_in.warehouse.tables
         if "_assertions_" not in name
     }
@@ -127,3 +131,28 @@ def test_both_leave_the_same_tables(shop, bigquery, start_stand_in):
     (shop.folder / "lake").rename(shop.folder / "other-lake")
     shop.run()
     assert theirs.rows("shop.silver.appended") == appended
+
+
+def test_on_schema_change_leaves_the_same_tables(shop, bigquery, start_stand_in):
+    theirs = start_stand_in()
+    theirs.sql("CREATE TABLE `shop.raw.batch` AS SELECT 1 AS id")
+    dataform.prepare(shop.folder)
+    changes = {"added": "2 AS id, 'b' AS old, 1.5 AS extra", "removed": "2 AS id"}
+    cases = [
+        (rule, *change) for rule in ["IGNORE", "FAIL", "EXTEND", "SYNCHRONIZE"] for change in changes.items()
+    ]
+    cases += [("FAIL", "same", "2 AS id, 'b' AS old"), ("SYNCHRONIZE", "keyless", "'b' AS old")]
+    for rule, change, columns in cases:
+        name = f"{rule.lower()}_{change}"
+        shop.model(name, f"SELECT {columns}", type="incremental", onSchemaChange=rule, uniqueKey=["id"])
+        for stand_in in (theirs, bigquery):
+            stand_in.sql(f"CREATE TABLE `shop.silver.{name}` AS SELECT 1 AS id, 'a' AS old")
+    failed = {name for name, status in shop.run(status=1).items() if status == "failed"}
+
+    # Dataform's command writes the columns that the table had before, so it needs a second run.
+    run_dataform(shop, theirs, status=1)
+    assert theirs.rows("shop.silver.extend_added") == [(1, "a", None), (2, "b", None)]
+    output = run_dataform(shop, theirs, status=1)
+    assert failed == set(re.findall(r"failed:.*?(silver\.\w+)", output))
+    assert len(failed) == 5
+    assert contents(bigquery) == contents(theirs)

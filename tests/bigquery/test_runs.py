@@ -88,6 +88,25 @@ def test_bad_rows_never_go_live(shop, bigquery, kind):
     assert ids(bigquery, "shop.silver.after") == [2, 7]
 
 
+def test_checks_see_every_partition_of_a_table_that_requires_a_filter(shop, bigquery):
+    def write(**assertions):
+        query = "SELECT id, IF(id = 1, NULL, DATE '2025-01-01') AS day FROM `shop.raw.batch`"
+        layout = {"partitionBy": "day", "requirePartitionFilter": True}
+        shop.model("log", query, type="incremental", bigquery=layout, assertions=assertions)
+
+    write(uniqueKey=["id"])
+    shop.run()
+    deliver(bigquery, 2)
+    shop.run()
+    assert "without a filter" in bigquery.warehouse.run(f"SELECT * FROM `{LOG}`")[1]
+    write(nonNull=["day"])
+    assert "1 of 2 rows fails" in shop.tarn("run", status=1).stderr
+    write(uniqueKey=["id"])
+    deliver(bigquery, 1, 2)
+    assert "4 of 4 rows fail" in shop.tarn("run", status=1).stderr
+    assert ids(bigquery) == [1, 2]
+
+
 def test_an_assertion_fails_until_it_is_mended(shop, bigquery):
     shop.model("small", f"{BATCH} WHERE id = 1", type="assertion")
     for _ in range(2):
@@ -156,21 +175,10 @@ def test_a_kill_at_every_request_leaves_each_row_once(shop, bigquery, moment):
     append_in_two_ways(shop, bigquery)
     for count in itertools.count(1):
         deliver(bigquery, count + 1)
-        bigquery.requests.clear()
-        with bigquery.lock:
-            process = shop.start("run")
-
-            def kill(request, count=count, process=process):
-                if len(bigquery.requests) == count:
-                    process.kill()
-                    raise ConnectionError
-
-            setattr(bigquery, moment, kill)
-        process.communicate(timeout=120)
-        setattr(bigquery, moment, lambda request: None)
+        was_killed = bigquery.kill_run(shop, count, moment)
         shop.run()
         assert_each_once(bigquery, count + 1)
-        if process.returncode == 0:
+        if not was_killed:
             break
     assert count > 15
 
@@ -247,3 +255,10 @@ def test_bytes_are_estimated_capped_and_reported(shop, bigquery):
     assert "exceeded limit for bytes billed" in shop.tarn("run", status=1).stderr
     shop.configure(maximumBytesBilled="2TB")
     assert notes() == ["BigQuery billed 10.0 MB"]
+    deliver(bigquery, 2)
+    shop.model("after", 'SELECT * FROM ${ref("log")}')
+    done = shop.tarn("run", "--json")
+    assert "Billed 20.0 MB on BigQuery" in done.stderr
+    assert json.loads(done.stdout)["bytes_billed"] == 20_000_000
+    assert json.loads(shop.tarn("run", "--json").stdout)["bytes_billed"] == 0
+    assert "Would read 20.0 MB on BigQuery" in shop.tarn("run", "--dry-run", "--full-refresh").stderr

@@ -2,11 +2,13 @@
 
 import base64
 import json
+import re
 import subprocess
 
 import pytest
 
 from support.bigquery import RefusalError
+from support.server import Server
 
 pytestmark = pytest.mark.service
 
@@ -72,10 +74,25 @@ def test_gclouds_file_and_a_token_that_expires(shop, bigquery, tmp_path):
 
 def test_what_is_refused(shop, bigquery):
     shop.model("a", "SELECT 1 AS a")
-    for command in [("query", "SELECT 1", "--as-of", "1h"), ("drop", "a"), ("check",)]:
-        assert "not supported on BigQuery" in shop.tarn(*command, status=2).stderr
+    commands = ["check", "clean", "diff", "drop a", "erase a a=1", "history a", "lineage a", "optimize"]
+    commands += ["report d", "restore a --version 0", "share d", "stream", "tables"]
+    for command in map(str.split, commands):
+        assert f'"tarn {command[0]}" is not supported on BigQuery' in shop.tarn(*command, status=2).stderr
+    for command in ["query 1 --as-of 1h", "compile --bind", "run -s a --backfill 1..2", "serve --postgres 0"]:
+        option = next(word for word in command.split() if word.startswith("--"))
+        assert f"{option} is not supported on BigQuery" in shop.tarn(*command.split(), status=2).stderr
+    shop.model("all", "SELECT * FROM `shop.bronze.day_*`")
+    for name, settings, words in [
+        ("s", {"every": "5s"}, "is a stream"),
+        ("s", {"checks": [{"sql": "FROM silver.a"}]}, 'reads "silver.a"'),
+        ("day_1", {}, "is part of wildcard table"),
+    ]:
+        shop.write("sources/s.yaml", {"from": "data", "name": name} | settings)
+        assert re.search(f"{words}.* not supported on BigQuery", shop.tarn("run", status=2).stderr)
+    (shop.folder / "sources/s.yaml").unlink()
     for name, config in {
         "history": {"tarn": {"history": {"key": "a"}}},
+        "export": {"tarn": {"export": "out.csv"}},
         "engine": {"tarn": {"engine": "spark"}},
         "quarantine": {"tarn": {"checks": [{"notNull": "a", "onFail": "quarantine"}]}},
     }.items():
@@ -89,16 +106,32 @@ def test_what_is_refused(shop, bigquery):
 
 
 def test_a_sample_on_this_machine_stands_in_for_a_declaration(shop, bigquery):
-    there = json.loads((shop.folder / "tarn.yaml").read_text())
+    there = shop.read_settings()
     shop.write(
         "tarn.yaml", {"dialect": "googlesql", "defaultEnv": "dev", "environments": {"dev": {}, "prod": there}}
     )
     shop.write("data/batch.csv", "id\n5\n")
     shop.write("sources/batch.yaml", {"from": "data/batch.csv", "schema": "raw"})
-    shop.write("definitions/batch.js", 'declare({schema: "raw", name: "batch"});')
+    shop.write("sources/day_1.yaml", {"from": "data/batch.csv", "schema": "raw"})
+    shop.write("sources/theirs.yaml", {"from": "data/batch.csv", "schema": "acme_data__raw"})
+    shop.write("definitions/raw.js", '["batch", "day_*"].forEach(name => declare({schema: "raw", name}));')
     shop.model("a", 'SELECT id FROM ${ref("batch")}')
     shop.run()
     assert not bigquery.requests
     assert shop.run("--env", "prod") == {"silver.a": "built"}
     assert set(shop.run().values()) == {"unchanged"}
     assert (shop.rows("silver.a"), bigquery.rows("shop.silver.a")) == ([(5,)], [(1,)])
+    assert not bigquery.uploads
+
+    # The two share a lake, and the page must not show those samples as BigQuery's rows.
+    shop.write("dashboards/d.yaml", {"tiles": [{"sql": "FROM silver.a", "chart": "table"}]})
+    with Server(shop, "--env", "prod") as server:
+        assert server.get("/api/graph")
+        assert "silver.a" not in server.request("GET", "/api/tables").text
+        for request in [
+            ("GET", "/api/tables/silver.a/preview"),
+            ("POST", "/api/explore/silver.a", {}),
+            ("POST", "/api/sql", {"sql": "FROM silver.a"}),
+            ("POST", "/api/dashboards/d/tiles/0", {}),
+        ]:
+            assert "not supported on BigQuery" in server.request(*request).text, request

@@ -8,11 +8,12 @@ import os
 import re
 import threading
 import traceback
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from support.bigquery_api import check_request
+from support.bigquery_load import load
 from support.bigquery_sql import Warehouse, statements
 
 PAGE = 2
@@ -23,6 +24,14 @@ class RefusalError(Exception):
     def __init__(self, status, reason, message=""):
         error = {"reason": reason, "message": message or reason}
         self.status, self.body = status, {"error": {"code": status, "errors": [error]} | error}
+
+
+class Headers(dict):
+    """A reply that has only these."""
+
+    def __init__(self, status, **headers):
+        super().__init__(headers)
+        self.status = status
 
 
 def page(items, query, token):
@@ -40,7 +49,11 @@ def encode(value, field, query):
         return {"f": [{"v": encode(value[f["name"]], f, query)} for f in field["fields"]]}
     if field["type"] == "TIMESTAMP":
         assert query["formatOptions.useInt64Timestamp"] == "true"
-        return str(round(datetime.fromisoformat(value).timestamp() * 1e6))
+        return str(
+            (datetime.fromisoformat(value) - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+        )
+    if field["type"] == "JSON":
+        return json.dumps(value, separators=(",", ":"))
     return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -50,7 +63,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         stand_in = self.server.stand_in
-        text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        text = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if len(text) < int(self.headers.get("Content-Length", 0)):
+            return  # its sender was killed
         with stand_in.lock:
             try:
                 status, reply = 200, stand_in.handle(self.command, self.path, self.headers, text)
@@ -61,9 +76,13 @@ class Handler(BaseHTTPRequestHandler):
             except Exception:
                 stand_in.faults.append(traceback.format_exc())
                 status, reply = 400, {}
-            data = json.dumps(reply).encode()
+            data, headers = json.dumps(reply).encode(), {}
+            if isinstance(reply, Headers):
+                status, data, headers = reply.status, b"", reply
         try:
             self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()
@@ -71,13 +90,15 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             pass
 
-    do_GET = do_POST = do_PATCH = do_CONNECT = answer
+    do_GET = do_POST = do_PUT = do_PATCH = do_CONNECT = answer
 
 
 class StandIn:
     def __init__(self, api, folder):
         self.api, self.warehouse, self.lock = api, Warehouse(folder), threading.RLock()
         self.jobs, self.requests, self.grants, self.faults = {}, [], [], []
+        # Each upload's job, size and bytes so far; and the most bytes that are kept of one request.
+        self.uploads, self.most_taken = [], 2**40
         self.tokens = {"token-of-the-command"}
         # Each is called with "METHOD PATH", and may raise RefusalError, or ConnectionError to hang up.
         self.before = self.after = lambda request: None
@@ -115,22 +136,45 @@ class StandIn:
         with self.lock:
             return self.warehouse.rows(name)
 
+    def kill_run(self, project, count, moment):
+        """Kills a run "before" or "after" that request of its, if it makes so many, and says whether it did."""
+        self.requests.clear()
+        with self.lock:
+            process = project.start("run")
+
+            def kill(request):
+                if len(self.requests) == count:
+                    process.kill()
+                    raise ConnectionError
+
+            setattr(self, moment, kill)
+        process.communicate(timeout=120)
+        setattr(self, moment, lambda request: None)
+        return process.returncode != 0
+
     def handle(self, method, target, headers, text):
         assert method != "CONNECT", f"a request was meant for {target}"
         url = urlsplit(target)
         if url.path == "/token":
-            self.grants.append(dict(parse_qsl(text)))
+            self.grants.append(dict(parse_qsl(text.decode())))
             self.tokens.add(token := f"granted-token-{len(self.grants)}")
             return {"access_token": token, "expires_in": 3600, "token_type": "Bearer"}
-        query, body = dict(parse_qsl(url.query)), json.loads(text or "{}")
-        if url.path.startswith("/bigquery/v2/"):
-            check_request(self.api, method, url.path, query, body)
+        query, body = dict(parse_qsl(url.query)), text if method == "PUT" else json.loads(text or "{}")
+        if url.path.startswith("/upload/"):
+            assert query.pop("uploadType") == "resumable"
+        if "/bigquery/v2/" in url.path and method != "PUT":
+            check_request(self.api, method, url.path.removeprefix("/upload"), query, body)
         if headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
             raise RefusalError(401, "authError")
         path = unquote(url.path.removeprefix("/bigquery/v2"))
         self.requests.append(request := f"{method} {path}")
         self.before(request)
         try:
+            if method == "PUT":
+                return self.receive(self.uploads[int(query["upload_id"])], headers["Content-Range"], body)
+            if path.startswith("/upload/"):
+                self.uploads.append((body, int(headers["X-Upload-Content-Length"]), bytearray()))
+                return Headers(200, Location=f"{self.url}{target}&upload_id={len(self.uploads) - 1}")
             return self.route(method, path.strip("/").split("/")[1:], query, body)
         finally:
             self.after(request)
@@ -159,6 +203,12 @@ class StandIn:
                     warehouse.tables[name].update({key: value for key, value in body.items() if value})
                     warehouse.touch(name)
                 return warehouse.describe(name)
+            case "GET", [project, "datasets", d, "tables"]:
+                names = [name for name in warehouse.tables if name.startswith(f"{project}.{d}.")]
+                tables, more = page([warehouse.tables[name] for name in names], query, "nextPageToken")
+                return {"tables": tables} | more
+            case "GET", [project, "datasets", d, "tables", t, "data"]:
+                return self.table_data(f"{project}.{d}.{t}", query)
             case "POST", [_, "jobs"]:
                 return self.insert(body)
             case "GET", [_, "jobs"]:
@@ -171,6 +221,39 @@ class StandIn:
                     job["status"] = {"state": "DONE", "errorResult": {"reason": "stopped"}}
                 return self.result(job, query) if collection == "queries" else job
         raise RefusalError(404, "notFound")
+
+    def table_data(self, name, query):
+        table = self.warehouse.describe(name)
+        if table["type"] != "TABLE":
+            raise RefusalError(400, "invalid", f"Cannot list a table of type {table['type']}")
+        start = int(query.get("pageToken", 0))
+        end = start + min(PAGE, int(query["maxResults"]))
+        rows = table.get("cells") or [
+            encode(row, {"type": "RECORD"} | table["schema"], query) for row in self.warehouse.records(name)
+        ]
+        return {"rows": rows[start:end]} | ({"pageToken": str(end)} if end < len(rows) else {})
+
+    def receive(self, upload, content_range, piece):
+        """A piece of a resumable upload, or with no bytes the question of how far that has got."""
+        job, size, data = upload
+        if piece:
+            assert content_range == f"bytes {len(data)}-{len(data) + len(piece) - 1}/{size}"
+            assert len(data) + len(piece) == size or len(piece) % 2**18 == 0
+            data += piece[: self.most_taken]
+        else:
+            assert content_range == f"bytes */{size}"
+        if len(data) < size:
+            return Headers(308, Range=f"bytes=0-{len(data) - 1}") if data else Headers(308)
+        assert job["jobReference"]["location"] == "EU"
+        if self.jobs.setdefault(job["jobReference"]["jobId"], job) is not job:
+            raise RefusalError(409, "duplicate")
+        if "status" not in job:
+            stops = self.stop_at and re.search(self.stop_at, "LOAD")
+            error = "stopped on cue" if stops else load(self.warehouse, job["configuration"]["load"], data)
+            job["status"] = {"state": "DONE"}
+            if error:
+                job["status"]["errorResult"] = {"reason": self.reason, "message": error}
+        return job | {"status": {"state": "RUNNING"}}
 
     def result(self, job, query):
         if error := job["status"].get("errorResult"):

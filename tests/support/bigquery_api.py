@@ -17,6 +17,7 @@ SCALARS = {
     "string": lambda value: isinstance(value, str),
     "bool": lambda value: isinstance(value, bool),
     "int32": lambda value: isinstance(value, int),
+    "uint32": lambda value: re.fullmatch(r"\d+", str(value)),
     "int64": lambda value: re.fullmatch(r"-?\d+", str(value)),
 }
 
@@ -58,6 +59,11 @@ def as_message(query):
 
 
 def check_request(api, method, path, query, body):
+    # tabledata.list is only in the discovery document, which no package has.
+    if re.fullmatch(r"/bigquery/v2/projects/[^/]+/datasets/[^/]+/tables/[^/]+/data", path):
+        assert method == "GET"
+        assert set(query) <= {"maxResults", "pageToken", "formatOptions.useInt64Timestamp"}
+        return
     for service in api.values():
         for call in service.get("methods", {}).values():
             rule = next(o["(google.api.http)"] for o in call["parsedOptions"] if "(google.api.http)" in o)

@@ -17,6 +17,10 @@ CREATE = re.compile(
 LAYOUT = re.compile(r"(?:partition by (.*?))? *(?:cluster by (.*?))? *(?:options\((.*)\))?", re.I)
 DROP = re.compile(r"drop (table|view|materialized view) if exists `(.*?\..*?)`", re.I)
 WRITE = re.compile(r"(?:insert into|merge|delete from|update|alter table) `(.*?)`", re.I)
+PROCEDURE = re.compile(
+    r"\s*CREATE OR REPLACE PROCEDURE .*?\nBEGIN\n(.*?)\nEND;.*DROP PROCEDURE IF EXISTS `.*?`\s*;(.*)", re.S
+)
+COLUMNS = re.compile(r"`([\w-]+\.\w+)\.INFORMATION_SCHEMA\.COLUMNS` WHERE table_name = '(\w+)'")
 TYPES = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN"}
 
 
@@ -94,14 +98,19 @@ class Warehouse:
 
         return NAME.sub(replace, sql)
 
-    def rows(self, name):
+    def records(self, name):
         rows, error = self.ask(self.localize(f"SELECT * FROM `{name}`", self.tables))
         assert not error, error
-        return sorted((tuple(row.values()) for row in rows), key=repr)
+        return rows
+
+    def rows(self, name):
+        return sorted((tuple(row.values()) for row in self.records(name)), key=repr)
 
     def describe(self, name):
         """As tables.get does. Descriptions last as long as the columns do."""
         table = self.tables[name]
+        if "cells" in table:  # a test has written it just as the API would
+            return table
         query = f"SELECT * FROM `{name}`"
         rows, error = self.ask(
             self.localize(f"{type_query(query)}; SELECT COUNT(*) AS n FROM ({query})", self.tables)
@@ -114,9 +123,15 @@ class Warehouse:
 
     def touch(self, name):
         self.tables[name]["lastModifiedTime"] = str(next(self.clock))
+        self.tables[name].setdefault("creationTime", self.tables[name]["lastModifiedTime"])
 
     def translate(self, text, tables):
         """The statement for the prompt. `tables` is changed to what it leaves."""
+        for name, table in tables.items():
+            if table.get("requirePartitionFilter"):
+                column = table["timePartitioning"]["field"]
+                if re.search(rf"(?i)\bfrom `{name}`(?! where [^)]*\b{column}\b)", text):
+                    return f"RAISE USING MESSAGE = 'Cannot query over table {name} without a filter'"
         if match := re.fullmatch(r"create schema if not exists `(.*)`", text, re.I):
             self.datasets.add(match[1])
             return "ASSERT TRUE"
@@ -131,6 +146,9 @@ class Warehouse:
             reference = dict(zip(["projectId", "datasetId", "tableId"], name.split("."), strict=True))
             local = self.localize(query, tables)
             tables[name] = {"tableReference": reference, "type": kind, "layout": layout}
+            if "require_partition_filter=true" in layout[2]:
+                column = re.findall(r"\w+", layout[0])[-1]
+                tables[name] |= {"requirePartitionFilter": True, "timePartitioning": {"field": column}}
             if kind == "TABLE":
                 return self.localize(f"CREATE OR REPLACE TEMP TABLE `{name}` AS ", tables) + local
             tables[name]["view"] = {"query": query}
@@ -145,8 +163,27 @@ class Warehouse:
             text = f"{type_query(text)}; {text}"
         return self.localize(text, tables)
 
+    def columns_query(self, match):
+        spellings = {word: name for name, word in TYPES.items()}
+        fields = self.describe(f"{match[1]}.{match[2]}")["schema"]["fields"]
+        pairs = [(field["name"], spellings.get(field["type"], field["type"])) for field in fields]
+        return f"UNNEST(ARRAY<STRUCT<column_name STRING, data_type STRING>>{pairs})"
+
+    def call(self, body):
+        """Dataform's procedure for onSchemaChange, whose first and last statements make and drop a table."""
+        create, *others, drop = (text for _, text in statements(body))
+        assert not self.run(create)[1]
+        others.sort(key=lambda text: not text.startswith("DECLARE"))
+        script = COLUMNS.sub(self.columns_query, "; ".join(others))
+        _, error = self.ask(self.localize(f"BEGIN {script}; END", self.tables))
+        assert self.run(drop)[1] is None
+        return error
+
     def run(self, script, stop_at=None):
         """The statements that succeeded, and the error. It fails at the first that matches `stop_at`."""
+        if match := PROCEDURE.fullmatch(script):
+            error = self.call(match[1])
+            return ([], error) if error else self.run(match[2], stop_at)
         tables, parts, planned = dict(self.tables), [], []
         for line, text in statements(script):
             if stop_at and re.search(stop_at, text):

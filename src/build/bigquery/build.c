@@ -1,5 +1,6 @@
 #include "build/bigquery/build.h"
 
+#include "build/bigquery/load.h"
 #include "build/bigquery/metadata.h"
 #include "build/bigquery/script.h"
 #include "build/judge.h"
@@ -9,28 +10,11 @@
 
 enum { MOST_TRIES = 3, RETRY_PAUSE_MS = 500 };
 
-static bool save(Target *t, Err *err) {
-    return bigquery_state_write(t->step->lake, t->arena, t->name, &t->state, err);
-}
-
-static bool look(Target *t, Err *err) {
-    return bigquery_table(t->bigquery, t->arena, t->name, &t->table, err);
-}
-
-static void begin(Target *t, const char *reason) {
-    Step *step = t->step;
-    if (!step->has_work) step->report->reason = str_copy(step->keep, reason);
-    step->has_work = true;
-    step_log(step, "started, because %s", reason);
-    if (step->on_begin && !step->options.dry_run) step->on_begin(step);
-}
-
 static bool run_job(Target *t, json_t *reference, const char *sql, json_t **job, Err *err) {
-    const json_t *said = json_object_get(t->step->action->google->compiled, "actionDescriptor");
     step_log(t->step, "job %s:\n%s", json_get_text(reference, "jobId"), sql);
-    TRY(job_run(t->bigquery, t->arena, reference, sql, json_get_text(said, "reservation"), job,
-                err));
-    t->bytes_billed += job_bytes_billed(*job);
+    TRY(job_run(t->bigquery, t->arena, reference, sql, json_get_text(t->described, "reservation"),
+                job, err));
+    t->step->report->bytes_billed += job_bytes_billed(*job);
     return true;
 }
 
@@ -44,7 +28,8 @@ static bool is_worth_repeating(const json_t *job) {
 static bool run_recorded(Target *t, const char *sql, json_t **job, Err *err) {
     for (int64_t tries = 1;; tries++) {
         t->state.work.job = job_new_reference(t->bigquery, t->arena);
-        TRY(cancel_check(err) && save(t, err) && run_job(t, t->state.work.job, sql, job, err));
+        TRY(cancel_check(err) && target_save(t, err) &&
+            run_job(t, t->state.work.job, sql, job, err));
         if (job_is_void(*job)) return fail(err, ERR_CONFLICT, "another run is building it");
         if (tries == MOST_TRIES || !is_worth_repeating(*job)) return true;
         TRY(cancel_sleep(RETRY_PAUSE_MS * tries, err));
@@ -67,7 +52,8 @@ static bool restamp_written(Target *t, Fingerprint *print, Err *err) {
 /* Ends the work in hand by taking `record` for the table as it now is. */
 static bool adopt(Target *t, TableRecord record, Err *err) {
     State *state = &t->state;
-    TRY(look(t, err) && (!state->work.job || restamp_written(t, &record.model.fingerprint, err)));
+    TRY(target_look(t, err) &&
+        (!state->work.job || restamp_written(t, &record.model.fingerprint, err)));
     const char *stamp = table_stamp(t->arena, t->table);
     if (!state->work.keeps_rows && !str_eq(stamp, state->stamp)) state->data_id = stamp;
     TRY(metadata_apply(t, err));
@@ -76,8 +62,9 @@ static bool adopt(Target *t, TableRecord record, Err *err) {
     state->record = record;
     state->stamp = table_stamp(t->arena, t->table);
     state->metadata = metadata_hash(t);
+    state->loaded = (Loaded){0};
     state->work = (Work){0};
-    return save(t, err);
+    return target_save(t, err);
 }
 
 /* Ends it with nothing published. */
@@ -87,7 +74,7 @@ static bool abandon(Target *t, Err *err) {
     if (last->verdict != VERDICT_WAIVED)
         t->state.record.judged = (Judgement){true, VERDICT_FAILED, last->checks};
     t->state.work = (Work){0};
-    return save(t, err);
+    return target_save(t, err);
 }
 
 static const char *finding_of(Arena *a, const Action *action, const Check *check, int64_t failing,
@@ -226,7 +213,7 @@ static bool resume(Target *t, Err *err) {
     step_note(t->step, "an earlier run left job %s, which was looked up first",
               json_get_text(work->job, "jobId"));
     TRY(job_find(t->bigquery, t->arena, work->job, &job, err));
-    if (!job_is_void(job) && !job_error(job)) begin(t, "an earlier run had begun it");
+    if (!job_is_void(job) && !job_error(job)) target_begin(t, "an earlier run had begun it");
     if (!work->pieces) return settle_script(t, job, false, &outcome, err);
     TRY(settle_piece(t, job, err));
     if (!work->record) return true;
@@ -234,7 +221,7 @@ static bool resume(Target *t, Err *err) {
     TRY(fingerprint_take(&t->step->reads, action, (ReadList){0}, &now, err));
     if (!work->piece || !str_eq(now.sql, work->record->model.fingerprint.sql))
         return abandon(t, err);
-    begin(t, "an earlier run had begun it");
+    target_begin(t, "an earlier run had begun it");
     return run_pieces(t, err);
 }
 
@@ -254,6 +241,7 @@ static bool estimate(Target *t, PlanVerb verb, Err *err) {
         total += bytes;
         most = MAX(most, bytes);
     }
+    t->step->report->bytes_billed = total;
     if (pieces.len)
         step_note(t->step, "BigQuery would read %s%s", str_size(a, total),
                   cap && most > cap ? ", which is over maximumBytesBilled" : "");
@@ -267,14 +255,14 @@ static bool describe(Target *t, Err *err) {
         return true;
     t->state.work = (Work){&t->state.record,
                            .keeps_rows = str_eq(table_stamp(t->arena, t->table), t->state.stamp)};
-    return save(t, err) && adopt(t, t->state.record, err);
+    return target_save(t, err) && adopt(t, t->state.record, err);
 }
 
 static bool plan_and_run(Target *t, bool *goes_again, Err *err) {
     Step *step = t->step;
     const Action *action = step->action;
     Inputs inputs;
-    TRY(look(t, err) && survey_inputs(t, false, &inputs, err));
+    TRY(target_look(t, err) && survey_inputs(t, false, &inputs, err));
     LakeEntry own = survey_own(t);
     Plan plan = plan_action(t->arena, action, &own, &inputs,
                             (PlanOptions){step->options.full_refresh, step->options.warn_only});
@@ -289,8 +277,8 @@ static bool plan_and_run(Target *t, bool *goes_again, Err *err) {
         return false;
     }
     if (plan.verb == PLAN_SKIP) return step->options.dry_run || describe(t, err);
-    begin(t, str_eq(own.record->model.fingerprint.sql, "") ? "tarn has not built it before"
-                                                           : plan.reason);
+    target_begin(t, str_eq(own.record->model.fingerprint.sql, "") ? "tarn has not built it before"
+                                                                  : plan.reason);
     step->report->work = plan.verb == PLAN_RECHECK    ? WORK_CHECKS
                          : plan.verb == PLAN_POST_OPS ? WORK_POST_OPS
                                                       : WORK_ROWS;
@@ -307,12 +295,12 @@ static bool plan_and_run(Target *t, bool *goes_again, Err *err) {
 static bool build(Target *t, Err *err) {
     Step *step = t->step;
     bool has_run_pieces = step->has_published;
-    TRY(bigquery_state_read(step->lake, t->arena, t->name, &t->state, err));
+    TRY(bigquery_state_read(t->records, t->arena, t->name, &t->state, err));
     if (t->state.work.record && step->options.dry_run) {
-        begin(t, "an earlier run had begun it");
+        target_begin(t, "an earlier run had begun it");
         return true;
     }
-    TRY(!t->state.work.record || resume(t, err));
+    TRY(!t->state.work.record || (t->state.work.loaded.data_id ? load_resume : resume)(t, err));
     /* Another run has taken over this one's operation, which must not start again. */
     if (has_run_pieces)
         return t->state.record.judged.verdict != VERDICT_FAILED ||
@@ -324,12 +312,16 @@ static bool build(Target *t, Err *err) {
     return true;
 }
 
-bool bigquery_build(Step *step, BigQuery *bigquery, Builder other, Err *err) {
-    if (other || step->options.backfill || step->options.releases)
-        return fail(err, ERR_INPUT, "%s is not supported on BigQuery",
-                    step->options.backfill ? "--backfill" : "this command");
-    Target t = {step, step->arena, bigquery, action_bigquery_name(bigquery, step->action)};
+bool bigquery_build(Step *step, BigQuery *bigquery, Lake *records, Builder other, Err *err) {
+    const Action *action = step->action;
+    if (action->source) return load_source(step, bigquery, records, other, err);
+    if (other || step->options.releases || step->options.backfill)
+        return fail(err, ERR_INPUT, "this command is not supported on BigQuery");
+    Target t = {step,     step->arena,
+                bigquery, action_bigquery_name(bigquery, action),
+                records,  json_object_get(action->google->compiled, "actionDescriptor")};
     bool ok = build(&t, err);
-    if (t.bytes_billed) step_note(step, "BigQuery billed %s", str_size(t.arena, t.bytes_billed));
+    if (step->report->bytes_billed && !step->options.dry_run)
+        step_note(step, "BigQuery billed %s", str_size(t.arena, step->report->bytes_billed));
     return ok;
 }

@@ -11,6 +11,7 @@
 #include "build/step.h"
 #include "engine/bigquery/client.h"
 
-/* As a Builder. `other` is the one that the command would use on a lake: any but NULL is refused.
- */
-MUST_USE bool bigquery_build(Step *step, BigQuery *bigquery, Builder other, Err *err);
+/* As a Builder. `records` is the environment's lake. `other` is the Builder that the command would
+ * use on a lake, or NULL; only a source can have one. */
+MUST_USE bool bigquery_build(Step *step, BigQuery *bigquery, Lake *records, Builder other,
+                             Err *err);

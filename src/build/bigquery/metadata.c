@@ -2,12 +2,8 @@
 
 #include "os/hash.h"
 
-static const json_t *descriptor_of(const Target *t) {
-    return json_object_get(t->step->action->google->compiled, "actionDescriptor");
-}
-
 const char *metadata_hash(const Target *t) {
-    const json_t *said = descriptor_of(t);
+    const json_t *said = t->described;
     return said ? hash_bytes(t->arena, bytes_of(json_text(t->arena, said))) : NULL;
 }
 
@@ -24,7 +20,7 @@ static json_t *find_field(json_t *holder, StrList path) {
 
 bool metadata_apply(Target *t, Err *err) {
     Arena *a = t->arena;
-    const json_t *said = descriptor_of(t), *column;
+    const json_t *said = t->described, *column;
     json_t *schema = json_object_get(t->table, "schema"),
            *columns = json_object_get(said, "columns");
     size_t i;

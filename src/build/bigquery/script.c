@@ -187,6 +187,17 @@ static const char *all_of(const Writer *w, const char *table) {
     return str_fmt(w->arena, "SELECT * FROM %s", table);
 }
 
+/* A table that requires a filter on its partitions gets one that keeps them all. */
+static const char *all_stored(const Writer *w) {
+    const json_t *table = w->target->table, *by_time = json_object_get(table, "timePartitioning");
+    if (!json_get_bool(table, "requirePartitionFilter")) return all_of(w, w->name);
+    const char *column =
+        json_get_text(by_time ? by_time : json_object_get(table, "rangePartitioning"), "field");
+    column = column ? quote(w->arena, column, "`") : "_PARTITIONTIME";
+    return str_fmt(w->arena, "%s WHERE %s IS NULL OR %s IS NOT NULL", all_of(w, w->name), column,
+                   column);
+}
+
 static const char *layout_clauses(const Writer *w) {
     Arena *a = w->arena;
     const char *partition = json_get_text(w->options, "partitionBy"), *key;
@@ -358,7 +369,7 @@ static void say_update(Writer *w, const Columns *columns) {
     if (transacts) say(w, "BEGIN TRANSACTION");
     for (size_t i = pre.changes_from; i < pre.all.len; i++) say(w, "%s", pre.all.items[i]);
     w->out->publish_line = say_change(w, columns->written);
-    say_checks(w, all_of(w, w->name));
+    say_checks(w, all_stored(w));
     if (transacts) say(w, "COMMIT TRANSACTION");
     if (columns->removed.len)
         say(w, "ALTER TABLE %s %s", w->name,
@@ -392,7 +403,7 @@ bool script_write(const Target *t, PlanVerb verb, const json_t *fields, Script *
         say_update(&w, &columns);
         say_post_ops(&w, POST_OPS_OF_UPDATE);
     } else if (verb == PLAN_RECHECK) {
-        say_checks(&w, all_of(&w, w.name));
+        say_checks(&w, all_stored(&w));
     } else {
         say_all(&w, read_pre_ops(&w, pending == POST_OPS_OF_UPDATE).definitions);
         say_post_ops(&w, pending);

@@ -29,6 +29,19 @@ static bool list_states(Lake *lake, Arena *a, BigQueryName name, StrList *keys, 
     return true;
 }
 
+static Loaded decode_loaded(const json_t *holder) {
+    const json_t *json = json_object_get(holder, "loaded");
+    return (Loaded){json_get_text(json, "data_id"), json_get_int(json, "version"),
+                    json_get_int(json, "rows"), json_get_text(json, "columns"),
+                    json_get_text(json, "created")};
+}
+
+static json_t *encode_loaded(const Loaded *l) {
+    if (!l->data_id) return NULL;
+    return json_pack("{ss sI sI ss ss*}", "data_id", l->data_id, "version", (json_int_t)l->version,
+                     "rows", (json_int_t)l->rows, "columns", l->columns, "created", l->created);
+}
+
 static bool decode(Arena *a, const json_t *json, State *out, Err *err) {
     const json_t *work = json_object_get(json, "work");
     const TableRecord *record;
@@ -37,13 +50,15 @@ static bool decode(Arena *a, const json_t *json, State *out, Err *err) {
     out->stamp = json_get_text(json, "stamp");
     out->data_id = json_get_text(json, "data_id");
     out->metadata = json_get_text(json, "metadata");
+    out->loaded = decode_loaded(json);
     out->work = (Work){.job = json_object_get(work, "job"),
                        .piece = json_get_int(work, "piece"),
                        .pieces = json_get_int(work, "pieces"),
                        .checks_line = json_get_int(work, "checks_line"),
                        .publish_line = json_get_int(work, "publish_line"),
                        .post_ops = (PendingPostOps)json_get_int(work, "post_ops"),
-                       .keeps_rows = json_get_bool(work, "keeps_rows")};
+                       .keeps_rows = json_get_bool(work, "keeps_rows"),
+                       .loaded = decode_loaded(work)};
     return !work || record_decode(a, json_object_get(work, "record"), &out->work.record, err);
 }
 
@@ -64,15 +79,17 @@ bool bigquery_state_read(Lake *lake, Arena *a, BigQueryName name, State *out, Er
 static json_t *encode(Arena *a, const State *s) {
     const Work *w = &s->work;
     json_t *work =
-        !w->record ? NULL
-                   : json_pack("{sO sO* sI sI sI sI si sb}", "record", record_encode(a, w->record),
-                               "job", w->job, "piece", (json_int_t)w->piece, "pieces",
-                               (json_int_t)w->pieces, "checks_line", (json_int_t)w->checks_line,
-                               "publish_line", (json_int_t)w->publish_line, "post_ops",
-                               (int)w->post_ops, "keeps_rows", w->keeps_rows);
-    return json_keep(a, json_pack("{sO ss* ss* ss* so*}", "record", record_encode(a, &s->record),
-                                  "stamp", s->stamp, "data_id", s->data_id, "metadata", s->metadata,
-                                  "work", work));
+        !w->record
+            ? NULL
+            : json_pack("{sO sO* sI sI sI sI si sb so*}", "record", record_encode(a, w->record),
+                        "job", w->job, "piece", (json_int_t)w->piece, "pieces",
+                        (json_int_t)w->pieces, "checks_line", (json_int_t)w->checks_line,
+                        "publish_line", (json_int_t)w->publish_line, "post_ops", (int)w->post_ops,
+                        "keeps_rows", w->keeps_rows, "loaded", encode_loaded(&w->loaded));
+    return json_keep(a,
+                     json_pack("{sO ss* ss* ss* so* so*}", "record", record_encode(a, &s->record),
+                               "stamp", s->stamp, "data_id", s->data_id, "metadata", s->metadata,
+                               "loaded", encode_loaded(&s->loaded), "work", work));
 }
 
 bool bigquery_state_write(Lake *lake, Arena *a, BigQueryName name, State *state, Err *err) {

@@ -5,6 +5,14 @@
 #include "engine/bigquery/client.h"
 #include "lake/lake.h"
 
+/* The version of a source's table, in the lake, whose rows BigQuery's table holds. */
+typedef struct {
+    const char *data_id; /* NULL if no source has loaded the table */
+    int64_t version, rows;
+    const char *columns; /* a hash of them as BigQuery has them */
+    const char *created; /* when BigQuery made the table */
+} Loaded;
+
 /* What has been begun, and whose end is not yet recorded. */
 typedef struct {
     const TableRecord *record; /* to adopt if it succeeds; NULL if nothing has been begun */
@@ -13,6 +21,7 @@ typedef struct {
     int64_t checks_line, publish_line; /* as in Script */
     PendingPostOps post_ops;           /* that follow the publishing */
     bool keeps_rows;
+    Loaded loaded; /* if the job is a load */
 } Work;
 
 typedef struct {
@@ -21,6 +30,7 @@ typedef struct {
     const char *stamp;    /* of the table, as tarn left it */
     const char *data_id;  /* its stamp when its rows last changed */
     const char *metadata; /* a hash of the descriptions and labels that it was given */
+    Loaded loaded;
     Work work;
 } State;
 

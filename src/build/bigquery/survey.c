@@ -16,6 +16,22 @@ typedef struct {
     Inputs *out;
 } Survey;
 
+bool target_look(Target *t, Err *err) {
+    return bigquery_table(t->bigquery, t->arena, t->name, &t->table, err);
+}
+
+bool target_save(Target *t, Err *err) {
+    return bigquery_state_write(t->records, t->arena, t->name, &t->state, err);
+}
+
+void target_begin(Target *t, const char *reason) {
+    Step *step = t->step;
+    if (!step->has_work) step->report->reason = str_copy(step->keep, reason);
+    step->has_work = true;
+    step_log(step, "started, because %s", reason);
+    if (step->on_begin && !step->options.dry_run) step->on_begin(step);
+}
+
 BigQueryName action_bigquery_name(const BigQuery *b, const Action *action) {
     const json_t *target = json_object_get(action->google->compiled, "target");
     const char *project = json_get_text(target, "database");
@@ -82,8 +98,7 @@ static bool survey_table(Survey *s, StrList path, const char *project, Err *err)
     if (path.len < 2) return true;
     if (path.len > 2) project = strs_join(a, (StrList){path.items, path.len - 2}, ".");
     BigQueryName name = {project, path.items[path.len - 2], path.items[path.len - 1]};
-    const char *label =
-        secret_redact(a, str_fmt(a, "%s.%s.%s", name.project, name.dataset, name.name));
+    const char *label = secret_redact(a, bigquery_name_text(a, name));
     if (is_own(s, name) || map_get(&s->seen, label)) return true;
     map_put(a, &s->seen, label, s);
     if (strs_has_nocase(path, "INFORMATION_SCHEMA") || strpbrk(name.name, "*$") ||
@@ -99,7 +114,7 @@ static bool survey_table(Survey *s, StrList path, const char *project, Err *err)
         return err->kind == ERR_ENGINE;
     }
     if (!table) return true;
-    TRY(bigquery_state_read(s->target->step->lake, a, name, &state, err));
+    TRY(bigquery_state_read(s->target->records, a, name, &state, err));
     const char *stamp = table_stamp(a, table),
                *query = json_get_text(
                    json_object_get(table, table_is(table, "VIEW") ? "view" : "materializedView"),
@@ -159,7 +174,7 @@ static bool survey_operations(Survey *s, Err *err) {
     EACH (dep, t->step->action->deps) {
         State state;
         if ((*dep)->kind != ACTION_OPERATION || (*dep)->has_output || !(*dep)->google) continue;
-        TRY(bigquery_state_read(t->step->lake, s->arena, action_bigquery_name(t->bigquery, *dep),
+        TRY(bigquery_state_read(t->records, s->arena, action_bigquery_name(t->bigquery, *dep),
                                 &state, err));
         PUSH(s->arena, &s->versions, (Version){(*dep)->label, state.record.run});
     }

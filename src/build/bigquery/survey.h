@@ -1,4 +1,4 @@
-/* survey.h: what the planner needs to know of an action on BigQuery. It changes nothing.
+/* survey.h: what the planner needs to know of an action on BigQuery. It changes nothing there.
  *
  * A table's stamp is its time of last change. That also moves when a description does, so for a
  * table that is still as tarn left it, the stamp of its last change of rows is used instead.
@@ -15,10 +15,17 @@ typedef struct {
     Arena *arena;
     BigQuery *bigquery;
     BigQueryName name;
+    Lake *records;           /* which has the states */
+    const json_t *described; /* as Dataform's actionDescriptor; may be NULL */
     State state;
     json_t *table; /* as the API describes it; NULL if there is none */
-    int64_t bytes_billed;
 } Target;
+
+/* These read `t->table`, and write `t->state`. */
+MUST_USE bool target_look(Target *t, Err *err);
+MUST_USE bool target_save(Target *t, Err *err);
+/* As step_begin, with no session. The first reason stays. */
+void target_begin(Target *t, const char *reason);
 
 BigQueryName action_bigquery_name(const BigQuery *b, const Action *action);
 /* NULL if `table` is. */

@@ -93,19 +93,23 @@ static bool is_refusal(const Err *err) {
     return err->kind == ERR_ENGINE || err->kind == ERR_MISSING;
 }
 
-bool job_run(BigQuery *b, Arena *a, json_t *reference, const char *sql, const char *reservation,
-             json_t **out, Err *err) {
-    json_t *configuration = configure(b, a, sql);
-    if (!reservation) reservation = bigquery_settings(b)->reservation;
-    if (reservation) json_object_set_new(configuration, "reservation", json_from_text(reservation));
-    if (insert(b, a, reference, configuration, out, err) || err->kind == ERR_CONFLICT)
-        return await_job(b, a, reference, out, err);
+bool job_follow(BigQuery *b, Arena *a, const json_t *reference, bool was_taken, json_t **out,
+                Err *err) {
+    if (was_taken || err->kind == ERR_CONFLICT) return await_job(b, a, reference, out, err);
     TRY(is_refusal(err));
     /* It has failed without starting, unless an earlier try got through and its reply was lost. */
     *out = json_keep(
         a, json_pack("{s{s{so}}}", "status", "errorResult", "message", json_from_text(err->msg)));
     return poll_job(b, reference, out, err) ? await_job(b, a, reference, out, err)
                                             : is_refusal(err);
+}
+
+bool job_run(BigQuery *b, Arena *a, json_t *reference, const char *sql, const char *reservation,
+             json_t **out, Err *err) {
+    json_t *configuration = configure(b, a, sql);
+    if (!reservation) reservation = bigquery_settings(b)->reservation;
+    if (reservation) json_object_set_new(configuration, "reservation", json_from_text(reservation));
+    return job_follow(b, a, reference, insert(b, a, reference, configuration, out, err), out, err);
 }
 
 bool job_find(BigQuery *b, Arena *a, json_t *reference, json_t **out, Err *err) {
@@ -135,24 +139,6 @@ int64_t job_bytes_billed(const json_t *job) {
     return member_integer(within(job, "statistics", "query"), "totalBytesBilled");
 }
 
-static bool each_page(BigQuery *b, const char *path, const char *token_key, PageFn take,
-                      void *context, Err *err) {
-    Arena *a = arena_new();
-    json_t *page;
-    bool ok = true;
-    for (const char *next = path; ok && next;) {
-        Arena *last = a;
-        ok = bigquery_call(b, a, "GET", next, NULL, &page, err) && take(context, a, page, err);
-        const char *token = ok ? json_get_text(page, token_key) : NULL;
-        a = arena_new();
-        next = token && *token ? str_fmt(a, "%s&pageToken=%s", path, percent_encode(a, token, ""))
-                               : NULL;
-        arena_free(last);
-    }
-    arena_free(a);
-    return ok;
-}
-
 typedef struct {
     Arena *arena;
     const char *key; /* of each page's array */
@@ -177,7 +163,7 @@ bool job_children(BigQuery *b, Arena *a, const json_t *job, JsonList *out, Err *
     if (!member_integer(json_object_get(job, "statistics"), "numChildJobs")) return true;
     const char *path = str_fmt(a, "projects/%s/jobs?projection=full&parentJobId=%s",
                                part(a, reference, "projectId"), part(a, reference, "jobId"));
-    TRY(each_page(b, path, "nextPageToken", gather, &(Gathering){a, "jobs", out}, err));
+    TRY(bigquery_pages(b, path, "nextPageToken", gather, &(Gathering){a, "jobs", out}, err));
     if (out->len) return true;
     err_set(err, ERR_IO,
             "BigQuery does not list the statements of job %s, so what it did is not known",
@@ -214,8 +200,8 @@ bool job_is_committed(JsonList children, const json_t *child) {
 
 bool job_pages(BigQuery *b, Arena *a, const json_t *job, PageFn take, void *context, Err *err) {
     const char *path = job_path(a, json_object_get(job, "jobReference"), "queries", "");
-    return each_page(b, str_fmt(a, "%s&formatOptions.useInt64Timestamp=true", path), "pageToken",
-                     take, context, err);
+    return bigquery_pages(b, str_fmt(a, "%s&formatOptions.useInt64Timestamp=true", path),
+                          "pageToken", take, context, err);
 }
 
 bool job_result(BigQuery *b, Arena *a, const json_t *job, json_t **fields, JsonList *rows,

@@ -1,4 +1,4 @@
-/* jobs.h: BigQuery's query jobs. A job is named by a "jobReference", and described as the API does.
+/* jobs.h: BigQuery's jobs. A job is named by a "jobReference", and described as the API does.
  */
 #pragma once
 
@@ -15,6 +15,10 @@ MUST_USE bool job_run(BigQuery *b, Arena *a, json_t *reference, const char *sql,
 /* For a job that another process has sent, may be about to send, or never sent. If BigQuery does
  * not have it, a job that does nothing takes its ID, so that it can never start. */
 MUST_USE bool job_find(BigQuery *b, Arena *a, json_t *reference, json_t **out, Err *err);
+/* The rest of job_run, after the request that sends a job. That has left the job in `*out`, or else
+ * NULL and an error in `err`. */
+MUST_USE bool job_follow(BigQuery *b, Arena *a, const json_t *reference, bool was_taken,
+                         json_t **out, Err *err);
 /* True of the job that does nothing. */
 bool job_is_void(const json_t *job);
 
@@ -32,9 +36,7 @@ bool job_is_committed(JsonList children, const json_t *child);
 
 /* Runs a query that BigQuery says changes nothing, and fails if the job does. */
 MUST_USE bool job_select(BigQuery *b, Arena *a, const char *sql, json_t **out, Err *err);
-/* Each page of a finished job's result in turn, with timestamps as microseconds. The page lives in
- * `scratch`, which ends with the call. */
-typedef bool (*PageFn)(void *context, Arena *scratch, json_t *page, Err *err);
+/* Each page of a finished job's result in turn, with timestamps as microseconds. */
 MUST_USE bool job_pages(BigQuery *b, Arena *a, const json_t *job, PageFn take, void *context,
                         Err *err);
 /* The "fields" of a finished job's result, and all its rows. */

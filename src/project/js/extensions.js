@@ -88,12 +88,14 @@ wrap(bundle.CompilationSql.prototype, "resolveTarget", function (original, targe
 
 // A source is a declaration that takes the environment's suffix and prefix.
 const sources = new Set();
+const isOnBigQuery = request.engine === "bigquery";
 
 function storedName(action) {
   const { schema, name, ...rest } = action.getTarget();
   const database = request.isGoogleSql ? rest.database : undefined;
   if (action instanceof Declaration && !sources.has(action)) return { database, schema, name };
-  return { database, schema: session.finalizeSchema(schema), name: session.finalizeName(name) };
+  const project = isOnBigQuery && database ? session.finalizeDatabase(database) : database;
+  return { database: project, schema: session.finalizeSchema(schema), name: session.finalizeName(name) };
 }
 
 const findAll = (reference) => session.indexedActions.find(utils.resolvableAsTarget(reference));
@@ -127,6 +129,14 @@ function declareSource({ schema, name, file }, declared) {
 }
 
 const supplied = [];
+const standIns = [];
+
+// Whether the source has the name of a table that is declared, or that is another Google project's.
+function isStandIn(source, declaredKeys) {
+  const key = plainKey(source).toLowerCase();
+  const matches = (other) => (other.endsWith("*") ? key.startsWith(other.slice(0, -1)) : key === other);
+  return request.isGoogleSql && (source.schema.includes("__") || declaredKeys.some(matches));
+}
 
 // In the graph, sources are not declarations, and what depends on one names it as it is stored.
 function separateSources(graph, declarations) {
@@ -142,7 +152,11 @@ function separateSources(graph, declarations) {
 wrap(session, "compile", (original) => {
   const written = session.actions.filter((action) => action instanceof Declaration);
   const declared = new Map(written.map((action) => [plainKey(action.getTarget()), action]));
-  const declarations = request.sources.map((source) => declareSource(source, declared));
+  const keys = [...declared.keys()].map((key) => key.toLowerCase());
+  standIns.push(...request.sources.map((source) => isStandIn(source, keys)));
+  const declarations = request.sources
+    .filter((source, i) => !(isOnBigQuery && standIns[i]))
+    .map((source) => declareSource(source, declared));
   const graph = original();
   if (declarations.length) separateSources(graph, declarations);
   return graph;
@@ -196,4 +210,4 @@ for (const name of ["newRows", "changedPartitions"]) {
   };
 }
 
-module.exports = { feedReference, findAll, findOne, storedName, supplied };
+module.exports = { feedReference, findAll, findOne, standIns, storedName, supplied };

@@ -1,7 +1,8 @@
 // Compiles the project with Dataform's core, and returns JSON with:
 //   graph     as `dataform compile --json` prints it; absent if the settings are bad
 //   details   for each list of the graph, what tracking.js and the extensions noted of each action
-//   supplied  for each source, its declaration
+//   standIns  for each source, whether it takes the place of a table that BigQuery has
+//   supplied  for each source that is loaded, its declaration
 //   problems  the errors, as problems.js describes them
 "use strict";
 
@@ -33,7 +34,7 @@ function compile() {
   };
   const graph = core.main({ compile: { compileConfig } }).compile.compiledGraph;
   const details = Object.fromEntries(GROUPS.map((group) => [group, graph[group].map(detailsOf)]));
-  return { graph: graph.toJSON(), details, supplied: extensions?.supplied };
+  return { graph: graph.toJSON(), details, supplied: extensions?.supplied, standIns: extensions?.standIns };
 }
 
 // What the core throws is about the settings, or about the last actions.yaml that it read.
