@@ -1,6 +1,7 @@
 /* A query's rows, as column batches or as text. */
 #include "db/handles.h"
 
+#include "db/pool.h"
 #include "os/hash.h"
 #include "os/os.h"
 #include "os/thread.h"
@@ -64,6 +65,7 @@ struct Cursor {
 static void close_cursor(void *subject) {
     Cursor *cursor = subject;
     duckdb_destroy_result(&cursor->result);
+    pool_work_ends();
     conn_forget_described(cursor->conn);
 }
 
@@ -75,6 +77,7 @@ bool cursor_open(Conn *c, Arena *a, const Shape *shape, Cursor **out, Err *err) 
     bool is_ready = str_eq(c->described.text, select.text)
                         ? cancel_check(err)
                         : conn_prepare(c, a, select, &statement, err);
+    pool_work_starts();
     arena_defer(a, close_cursor, cursor);
     return is_ready &&
            (duckdb_execute_prepared_streaming(statement, &cursor->result) == DuckDBSuccess ||

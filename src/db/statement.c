@@ -2,6 +2,7 @@
 #include "db/handles.h"
 
 #include "db/mend.h"
+#include "db/pool.h"
 #include "os/os.h"
 #include "types/sql_lex.h"
 
@@ -15,8 +16,10 @@ bool is_one_statement(Sql sql) {
 bool connection_execute(duckdb_connection connection, Sql sql, Err *err) {
     Arena *a = arena_new();
     duckdb_result result = {0};
+    pool_work_starts();
     bool ok = duckdb_query(connection, mend_sql(a, sql).text, &result) == DuckDBSuccess ||
               db_fail(sql, duckdb_result_error(&result), err);
+    pool_work_ends();
     duckdb_destroy_result(&result);
     arena_free(a);
     return ok;
@@ -24,8 +27,10 @@ bool connection_execute(duckdb_connection connection, Sql sql, Err *err) {
 
 static bool execute(duckdb_prepared_statement statement, Sql sql, Err *err) {
     duckdb_result result = {0};
+    pool_work_starts();
     bool ok = duckdb_execute_prepared(statement, &result) == DuckDBSuccess ||
               db_fail(sql, duckdb_result_error(&result), err);
+    pool_work_ends();
     duckdb_destroy_result(&result);
     return ok;
 }

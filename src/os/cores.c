@@ -62,6 +62,8 @@ void cores_limit(int count) {
     lock_release(cores.lock);
 }
 
+void cores_remind(void) { add_leaders(0); }
+
 void cores_enter(void) { add_leaders(1); }
 
 void cores_leave(void) { add_leaders(-1); }

@@ -27,3 +27,5 @@ void cores_give_back(void);
 /* For threads that take whatever cores are still left. `tell` gets their number now and at each
  * change, until `a` ends, and must not call the functions above. */
 void cores_watch(Arena *a, void (*tell)(void *context, int spare), void *context);
+/* Tells them all again. */
+void cores_remind(void);
