@@ -278,14 +278,16 @@ static bool run_typed(Console *c, Arena *a, Db *db, const char *script, Err *err
 }
 
 static bool prompt(Console *c, Arena *a, Db *db, Err *err) {
-    term_status(STYLE_DIM, "Ready", "end each statement with a semicolon; Ctrl-D leaves");
+    term_status(STYLE_DIM, "Ready", "end each statement with a semicolon; %s leaves",
+                OS_NAMES.end_of_input);
     Buf typed = {.arena = a};
     bool is_cut = false; /* the line goes on in the next piece */
     for (char piece[4096]; !feof(stdin);) {
         if (!is_cut) fputs(typed.len ? "   ... " : "tarn> ", stderr);
         if (!fgets(piece, sizeof piece, stdin)) {
             fputc('\n', stderr);
-            if (!cancel_requested()) break;
+            /* On Windows, Ctrl-C ends the read just before it is heard. */
+            if (cancel_sleep(50, err)) break;
             clearerr(stdin);
         } else {
             buf_str(&typed, piece);

@@ -110,11 +110,11 @@ static void close_bell(void *subject) {
 }
 
 bool net_bell_new(Arena *a, NetBell **out, Err *err) {
-    uv_os_sock_t ends[2];
+    int ends[2];
     sockets_start();
-    int code = uv_socketpair(SOCK_STREAM, 0, ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE);
+    int code = socket_pair(ends);
     if (code) return fail_with(code, err);
-    *out = arena_copy(a, &(NetBell){(int)ends[0], (int)ends[1]}, sizeof **out);
+    *out = arena_copy(a, &(NetBell){ends[0], ends[1]}, sizeof **out);
     arena_defer(a, close_bell, *out);
     return true;
 }

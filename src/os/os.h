@@ -21,6 +21,7 @@ const char *os_program(Arena *a);
 extern const struct OsNames {
     const char *shell, *shell_option; /* which run the command line that follows them */
     const char *python;
+    const char *end_of_input; /* the keys for it */
     const char *home_variable;
     /* Programs keep their settings in the folder that the variable names, under this prefix. */
     const char *settings_variable, *settings_folder;

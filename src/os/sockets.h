@@ -10,6 +10,8 @@ void sockets_start(void);
 /* Neither gives a socket that blocks, or that a child inherits. NET_NONE if it fails. */
 int socket_new(int family);
 int socket_accept(int listener);
+/* Two that are connected to each other, as those are. 0, or the error. */
+int socket_pair(int ends[2]);
 /* UV_EAGAIN also for a connection that is under way. */
 int socket_last_error(void);
 /* Before binding: the port may have been used a moment ago, but not be shared with another. */

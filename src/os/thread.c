@@ -82,6 +82,7 @@ static bool stand_by(Host *h) {
 
 static void *host(void *first) {
     Host h = {first};
+    thread_adopt();
     must(uv_cond_init(&h.has_guest));
     for (bool has_guest = true; has_guest;) {
         h.guest->body(h.guest->context);

@@ -18,6 +18,9 @@ void lock_wake_all(Lock *lock);
 typedef struct Thread Thread;
 Thread *thread_start(Arena *a, void (*body)(void *), void *context);
 void thread_join(Thread *thread);
+/* Call it on a thread that a library has started, before tarn computes there. It gives long double
+ * its 64 bits, as the main thread and those of thread_start have them. */
+void thread_adopt(void);
 
 /* Calls `task` for each index below `count`, started in order, on up to `threads` threads of which
  * the caller is one; `worker` is below `threads`. After a failure no more are started, and the

@@ -1,5 +1,6 @@
 #include "base/wildcard.h"
 #include "os/fs.h"
+#include "os/os.h"
 #include "os/program.h"
 #include "project/api.h"
 #include "project/definition.h"
@@ -111,7 +112,8 @@ static bool read_command(Arena *a, const Yaml *map, Action *action, Err *err) {
     if (!node) return true;
     if (node->kind != YAML_LIST || !argv.len || !*argv.items[0]) {
         (void)yaml_fail(node, err, "\"command\" must be a list of a program and its arguments");
-        err_hint(err, "For example: [python3, fetch.py]. For a shell, write [sh, -c, \"...\"].");
+        err_hint(err, "For example: [%s, fetch.py]. For a shell, write [%s, %s, \"...\"].",
+                 OS_NAMES.python, path_name(OS_NAMES.shell), OS_NAMES.shell_option);
         return false;
     }
     Program program = {argv, .text = strs_join(a, argv, " ")};

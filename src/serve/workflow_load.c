@@ -2,6 +2,7 @@
 
 #include "base/wildcard.h"
 #include "os/fs.h"
+#include "os/os.h"
 #include "os/program.h"
 #include "os/secret.h"
 #include "project/tree.h"
@@ -126,7 +127,9 @@ static bool read_zone(Arena *a, const Yaml *map, const Zone **zone, Err *err) {
 static StrList read_command(Arena *a, const Yaml *map, const char *key) {
     const Yaml *node = yaml_get(map, key);
     if (!node || node->kind == YAML_LIST) return yaml_texts(a, map, key);
-    StrList argv = str_split(a, "sh -c", ' ');
+    StrList argv = {0};
+    PUSH(a, &argv, OS_NAMES.shell);
+    PUSH(a, &argv, OS_NAMES.shell_option);
     PUSH(a, &argv, node->text);
     return argv;
 }

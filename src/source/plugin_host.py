@@ -1,24 +1,25 @@
 """Runs Python plugins for tarn, from the folder that holds plugins/. Usage: plugin_host.py JOB.json
 
 The job lists plugins and Parquet files. Each file is replaced by what the plugins make of it, and then
-the job's `done` file is made. A failure is described in its `problem` file.
+the job's `done` file is made. A failure is described in its `problem` file. Plugins with requirements need
+another interpreter: the host then only writes its path to the `python` file, and tarn starts that with one
+more argument.
 """
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import importlib.util
 import json
-import os
 import site
 import subprocess
 import sys
 import sysconfig
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 REQUIREMENTS = Path("plugins/requirements.txt")
 
@@ -35,21 +36,41 @@ def set_up(*command: str | Path) -> None:
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
     )
     if done.returncode:
-        raise Problem("could not install the plugins' requirements", done.stdout, file=str(REQUIREMENTS))
+        raise Problem(
+            "could not install the plugins' requirements", done.stdout, file=REQUIREMENTS.as_posix()
+        )
+
+
+def wait_for_lock(file: IO[str]) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        while True:
+            try:
+                return msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            except PermissionError:
+                time.sleep(0.1)
+    else:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def own_environment() -> Path:
     """An interpreter with the requirements, which also sees the packages of this one."""
     identity = hashlib.sha256(REQUIREMENTS.read_bytes() + f"{sys.executable} {sys.version}".encode())
     home = Path(".tarn/python", identity.hexdigest()[:16]).absolute()
-    python, ready = home / "bin/python", home / "ready"
+    scheme, program = (
+        ("nt", "Scripts/python.exe") if sys.platform == "win32" else ("posix_prefix", "bin/python")
+    )
+    python, ready = home / program, home / "ready"
     home.parent.mkdir(parents=True, exist_ok=True)
-    with open(home.parent / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with open(home.parent / "lock", "a") as lock:
+        wait_for_lock(lock)
         if not ready.exists():
             has_pip = importlib.util.find_spec("pip") is not None
             set_up(sys.executable, "-m", "venv", "--clear", *["--without-pip"] * has_pip, home)
-            packages = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(home)}))
+            packages = Path(sysconfig.get_path("purelib", scheme, {"base": str(home)}))
             outer = [site.getusersitepackages()] * bool(site.ENABLE_USER_SITE) + site.getsitepackages()
             (packages / "outer.pth").write_text("\n".join(outer) + "\n")
             pip = ["-m", "pip", "install", "--disable-pip-version-check", "--no-input"]
@@ -72,7 +93,7 @@ def guarded(file: str, piece: str | None, work: Callable[..., Any], *arguments: 
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename != __file__ and "<frozen" not in frame.filename]
-        lines = [frame.lineno or 0 for frame in own if frame.filename.endswith(file)]
+        lines = [frame.lineno or 0 for frame in own if Path(frame.filename).as_posix().endswith(file)]
         if isinstance(error, SyntaxError):
             lines.append(error.lineno or 0)
         last = traceback.format_exception_only(type(error), error)
@@ -192,9 +213,9 @@ def main() -> None:
     job = json.loads(Path(sys.argv[1]).read_bytes())
     try:
         if len(sys.argv) == 2 and has_requirements():
-            python = own_environment()
-            os.execv(python, [str(python), "-B", *sys.argv, "installed"])
-        run(job)
+            Path(job["python"]).write_bytes(str(own_environment()).encode(errors="surrogateescape"))
+        else:
+            run(job)
     except Problem as problem:
         Path(job["problem"]).write_text(json.dumps(problem.report))
         sys.exit(1)

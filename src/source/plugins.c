@@ -143,19 +143,26 @@ static bool run_host(Arena *a, const char *project, const char *scratch, json_t 
     const char *host = path_join(a, scratch, "host.py"),
                *job_path = path_join(a, scratch, "job.json"),
                *problem = path_join(a, scratch, "problem.json"),
-               *done = path_join(a, scratch, "done");
+               *done = path_join(a, scratch, "done"), *python = path_join(a, scratch, "python");
+    json_object_set_new(job, "python", json_from_text(python));
     json_object_set_new(job, "problem", json_from_text(problem));
     json_object_set_new(job, "done", json_from_text(done));
     TRY(fs_write(host, embedded_bytes(PLUGIN_HOST), err) &&
         fs_write(job_path, bytes_of(json_text(a, job)), err));
     const char *argv[] = {os_env("TARN_PYTHON") ? os_env("TARN_PYTHON") : OS_NAMES.python, "-B",
-                          host, job_path};
+                          host, job_path, "installed"};
     ProcessResult result;
-    if (!process_run(a, &(ProcessSpec){{argv, COUNT(argv)}, project}, &result, err)) {
+    if (!process_run(a, &(ProcessSpec){{argv, COUNT(argv) - 1}, project}, &result, err)) {
         if (err->kind == ERR_MISSING)
             err_hint(err, "A Python plugin needs %s on PATH, or its path in TARN_PYTHON.",
                      OS_NAMES.python);
         return false;
+    }
+    if (fs_exists(python)) {
+        Bytes path;
+        TRY(fs_read(a, python, &path, err));
+        argv[0] = path.data;
+        TRY(process_run(a, &(ProcessSpec){{argv, COUNT(argv)}, project}, &result, err));
     }
     return fs_exists(done) || fail_python(a, problem, &result, err);
 }

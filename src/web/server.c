@@ -4,6 +4,7 @@
 #include "os/ip.h"
 #include "os/net.h"
 #include "os/os.h"
+#include "os/thread.h"
 #include "serve/scheduler.h"
 #include "web/connections.h"
 #include "web/server_guard.h"
@@ -180,6 +181,7 @@ static Exchange *exchange_new(const ServerOptions *o, struct MHD_Connection *con
 static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *piece,
                                   size_t *piece_size, void **exchange) {
+    thread_adopt();
     (void)version;
     const ServerOptions *options = &((const Server *)server)->options;
     Exchange *x = *exchange;

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support import Project
+from support import Project, shell
 from support.bigquery import StandIn
 from support.bigquery_api import published
 
@@ -34,7 +34,7 @@ def shop(folder, bigquery):
     """A project on the stand-in. `configure` writes its settings again, with these under `bigquery`."""
 
     def configure(**settings):
-        usual = {"endpoint": bigquery.url, "tokenCommand": ["echo", "token-of-the-command"]}
+        usual = {"endpoint": bigquery.url, "tokenCommand": shell("echo token-of-the-command")}
         usual["tokenEndpoint"] = f"{bigquery.url}/token"
         folder.write("tarn.yaml", {"engine": "bigquery", "bigquery": usual | settings})
 

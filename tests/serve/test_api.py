@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, Project
+from support import ROOT, WINDOWS, Project
 from support.server import Server, wait_until
 
 
@@ -204,6 +204,8 @@ def test_runs_queue_and_can_be_cancelled_killed_and_retried(slow):
         server.post(f"/api/runs/{first}/cancel", status=409)
         assert [step["status"] for step in server.finished(first)["actions"]] == ["cancelled"]
 
+        if WINDOWS:
+            return  # Wine reports a process that this system has killed as a success
         again = server.post(f"/api/runs/{first}/retry")["run"]
         wait_until(lambda: is_building(again))
         [child] = server.children()

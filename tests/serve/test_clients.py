@@ -3,7 +3,6 @@
 import contextlib
 import json
 import socket
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -32,14 +31,6 @@ def query_request(server, sql):
     return f"POST /api/sql HTTP/1.1\r\n{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}"
 
 
-def query_processes(server):
-    found = []
-    for children in Path(f"/proc/{server.process.pid}/task").glob("*/children"):
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            found += children.read_text().split()
-    return found
-
-
 def test_slow_clients_make_room_for_others(server):
     request = query_request(server, "SELECT 42")
     with contextlib.ExitStack() as clients:
@@ -58,6 +49,6 @@ def test_the_queries_of_clients_that_have_left_are_stopped(server):
     with contextlib.ExitStack() as clients:
         for _ in range(8):
             clients.enter_context(connect(server, query_request(server, ENDLESS)))
-        wait_until(lambda: len(query_processes(server)) == 4)
+        wait_until(lambda: len(server.children()) == 4)
     assert server.post("/api/sql", {"sql": "SELECT 1"}, status=200)["rows"] == [["1"]]
-    wait_until(lambda: not query_processes(server))
+    wait_until(lambda: not server.children())

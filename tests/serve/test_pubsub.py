@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support import shell
 from support.server import Server, StandIn, wait_until
 
 SUBSCRIPTION = "projects/p/subscriptions/crawl"
@@ -48,7 +49,10 @@ def test_messages_are_stored_before_they_are_acknowledged(recording):
     recording.model(
         "marks", "SELECT e.id, a.* FROM tarn.event e, tarn.event_attributes a", type="incremental"
     )
-    command = "echo x >> calls; echo token-$(wc -l < calls)"
+    *_, command = shell(
+        "echo x >> calls; echo token-$(wc -l < calls)",
+        "if exist calls (echo token-2) else (echo x> calls& echo token-1)",
+    )
     recording.write("workflows/load.yaml", {"on": [{"pubsub": SUBSCRIPTION, "tokenCommand": command}]})
     with StandIn(answer) as service, Server(recording, env={"PUBSUB_EMULATOR_HOST": service.host}) as server:
         wait_until(lambda: list(messages) == ["3"])

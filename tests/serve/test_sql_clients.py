@@ -52,17 +52,6 @@ def raw(server):
         yield client.log_in("ana", server.reader)
 
 
-def queries(server):
-    """The processes that run them."""
-    found = []
-    for thread in Path(f"/proc/{server.process.pid}/task").iterdir():
-        try:
-            found += (thread / "children").read_text().split()
-        except OSError:
-            continue
-    return found
-
-
 @pytest.mark.parametrize("binary", [False, True])
 def test_every_type_comes_back_exactly(db, binary):
     rows = db.execute("FROM gold.kinds ORDER BY yes", binary=binary).fetchall()
@@ -254,12 +243,12 @@ def test_a_query_stops_when_cancelled_timed_out_left_or_revoked(server):
     token = server.add_token("brief", "gold.*")
     with ThreadPoolExecutor() as pool, server.connect("brief", token) as db:
         running = pool.submit(db.execute, ENDLESS)
-        wait_until(lambda: queries(server))
+        wait_until(lambda: server.children())
         with RawClient(server) as stranger:
             stranger.ask(message("", struct.pack("!iii", 80877102, db.info.backend_pid, 0)))
         assert server.connect().execute("SELECT 1").fetchone() and not running.done()
         db.cancel_safe()
-        assert isinstance(running.exception(60), errors.QueryCanceled) and not queries(server)
+        assert isinstance(running.exception(60), errors.QueryCanceled) and not server.children()
 
         with pytest.raises(errors.QueryCanceled, match="statement_timeout"):
             db.execute(f"SET statement_timeout = 50; {ENDLESS}")
@@ -267,11 +256,11 @@ def test_a_query_stops_when_cancelled_timed_out_left_or_revoked(server):
 
         with RawClient(server) as leaver:
             leaver.log_in("brief", token).socket.sendall(message("Q", ENDLESS))
-            wait_until(lambda: queries(server))
-        wait_until(lambda: not queries(server), 20)
+            wait_until(lambda: server.children())
+        wait_until(lambda: not server.children(), 20)
 
         running = pool.submit(db.execute, ENDLESS)
-        wait_until(lambda: queries(server))
+        wait_until(lambda: server.children())
         server.project.tarn("token", "revoke", "brief")
         assert "token" in str(running.exception(60))
         with pytest.raises(psycopg.OperationalError):
@@ -289,7 +278,7 @@ def test_a_large_result_is_streamed_and_a_waiting_cursor_holds_no_process(server
     with db.transaction(), db.cursor("big") as cursor:
         cursor.execute(sql)
         assert cursor.fetchone()[0] == 0
-        wait_until(lambda: not queries(server))
+        wait_until(lambda: not server.children())
         cursor.itersize = 10000
         assert [row[0] for row in cursor] == list(range(1, 250000))
     assert peak_bytes() - before < 100e6
@@ -323,7 +312,7 @@ def test_the_server_stops_with_clients_connected_and_leaves_no_file(project, tmp
         RawClient(server) as busy,
     ):
         busy.log_in("owner", server.token).socket.sendall(message("Q", ENDLESS))
-        [query] = wait_until(lambda: queries(server))
+        [query] = wait_until(lambda: server.children())
         server.stop()
     assert not Path(f"/proc/{query}").exists() and not list(scratch.iterdir())
 

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from support import WINDOWS, shell
 from support.server import Server, StandIn, wait_until
 
 PING = {"on": [{"event": "ping"}]}
@@ -70,9 +71,21 @@ def test_a_release_window_runs_once_when_its_data_appears(project):
     [
         ({"file": "drop/_SUCCESS"}, 0, "found drop/_SUCCESS"),
         ({"file": "drop/*.csv"}, 1, "no file matches"),
-        ({"command": "test -f drop/_SUCCESS"}, 0, "status 0"),
-        ({"command": ["sh", "-c", "echo $0 >&2; exit 3", "a b"]}, 1, "status 3: a b"),
-        ({"command": ["sleep", "60"], "timeout": "100ms"}, 1, "longer than the timeout"),
+        (
+            {"command": shell("test -f drop/_SUCCESS", "if not exist drop\\_SUCCESS exit 1")[-1]},
+            0,
+            "status 0",
+        ),
+        (
+            {"command": [*shell("echo $0 >&2; exit 3", "echo a b>&2& exit 3"), *["a b"] * (not WINDOWS)]},
+            1,
+            "status 3: a b",
+        ),
+        (
+            {"command": shell("exec sleep 60", "for /l %i in (0,0,1) do @rem"), "timeout": "100ms"},
+            1,
+            "longer than the timeout",
+        ),
         ({"sql": "SELECT NULL::BOOLEAN"}, 1, "gave null"),
         ({"sql": "SELECT 1"}, 2, "true or false"),
         ({"sql": "SELECT true FROM bronze.nothing"}, 1, '"bronze.nothing" does not exist'),
@@ -103,7 +116,8 @@ def test_once_per_goes_by_the_workflows_time_zone(recording, period, first, last
 
 
 def test_a_wait_outlives_a_kill_and_can_be_skipped_or_cancelled(recording):
-    recording.write("workflows/load.yaml", PING | {"waitFor": {"command": 'test -f "$TARN_EVENT_ID"'}})
+    *_, line = shell('test -f "$TARN_EVENT_ID"', "if not exist %TARN_EVENT_ID% exit 1")
+    recording.write("workflows/load.yaml", PING | {"waitFor": {"command": line}})
     with Server(recording) as server:
         for name in "abc":
             server.post(f"/api/events/ping?id={name}")
@@ -232,6 +246,7 @@ def test_edits_are_picked_up_and_a_broken_one_is_not(project):
 
 
 @pytest.mark.long
+@pytest.mark.posix("there is no git for Windows here")
 def test_a_git_ref_is_followed(project):
     def commit():
         for command in [

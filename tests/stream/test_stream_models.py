@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from support import ROOT, lakes
+from support import ROOT, STOP, lakes
 from support.streams import Running, feed, source, wait_for
 
 TOTAL = """
@@ -45,7 +45,7 @@ def test_a_slow_model_delays_no_batch(project):
         for count in (1, 2, 3):
             tarn.send("a\n")
             tarn.wait_rows(count)
-        wait_for(lambda: tarn.process.terminate() or tarn.process.poll() is not None, "a second signal")
+        wait_for(lambda: tarn.process.send_signal(STOP) or tarn.process.poll() is not None, "a second signal")
     assert project.rows("bronze.events", "line") == [("a",)] * 3
 
 

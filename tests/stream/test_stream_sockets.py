@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from support import STOP
 from support.streams import PATIENCE, Running, feed, source, wait_for
 
 LISTEN = {"from": "tcp://127.0.0.1:0", "listen": True}
@@ -81,7 +82,7 @@ def test_senders_do_not_mix_and_each_may_bring_its_own_header(project):
     assert project.rows("bronze.events", "id", "name") == list(enumerate("abcde", 1))
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("how", sorted({signal.SIGINT, STOP}))
 def test_a_signal_commits_what_has_been_received(project, how):
     source(project, **LISTEN, every="1h")
     project.model("total", 'SELECT count(*) AS n FROM ${ref("events")}')
@@ -97,7 +98,7 @@ def test_a_signal_in_the_middle_of_a_batch_commits_it_once(project):
     with Running(project, fault="pause:stream.before_batch:1") as tarn, tarn.connect() as sender:
         sender.sendall(b"a\n")
         tarn.wait_said("fault")
-        tarn.process.send_signal(signal.SIGTERM)
+        tarn.process.send_signal(STOP)
         wait_for(lambda: tarn.process.send_signal(signal.SIGCONT) or tarn.process.poll() is not None)
         tarn.finish()
     assert lines(project) == ["a"]
@@ -186,7 +187,7 @@ def test_a_clean_stop_keeps_all_that_has_reached_the_machine(project):
                 sent += flood.send((b"x" * 999 + b"\n")[sent % 1000 :])
         for number in range(520):
             senders.enter_context(tarn.connect()).sendall(b"%d\n" % number)
-        tarn.process.send_signal(signal.SIGTERM)
+        tarn.process.send_signal(STOP)
         tarn.stop(signal.SIGCONT)
     counts = "SELECT count(*) FILTER (len(line) = 999), count(*) FILTER (len(line) < 999) FROM bronze.events"
     assert project.query(counts) == [(sent // 1000, 520)]

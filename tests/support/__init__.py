@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import textwrap
 import time
@@ -15,6 +16,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TARN_BUILD", "build")
 WINDOWS = (BUILD / "tarn.exe").exists()  # and so runs under Wine; see wine.py
+STOP = signal.SIGINT if WINDOWS else signal.SIGTERM  # asks the program to stop
 SHARED = ROOT.parent / "shared"
 # Without these, a program that finds no keys asks the machine's metadata service, or takes its user's role.
 NO_CLOUD = {
@@ -37,6 +39,11 @@ def environment(**extra):
 def long_cases(*cases):
     """Marks these cases of a parametrised test `long`. A tuple holds the values of one case."""
     return [pytest.param(*(c if isinstance(c, tuple) else [c]), marks=pytest.mark.long) for c in cases]
+
+
+def shell(line, on_windows=None):
+    """The command that has the program's shell run a line, which Windows may need in other words."""
+    return ["cmd", "/c", on_windows or line] if WINDOWS else ["sh", "-c", line]
 
 
 def shown(path):

@@ -1,9 +1,9 @@
 """`tarn serve` on a free loopback port, and stand-ins for the services that it calls."""
 
+import contextlib
 import http.client
 import json
 import os
-import signal
 import threading
 import time
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from support import STOP, WINDOWS, wine
 
 
 def wait_until(probe, seconds=60):
@@ -70,7 +72,7 @@ class Server:
         self.process.wait()
 
     def stop(self):
-        self.process.send_signal(signal.SIGTERM)
+        self.process.send_signal(STOP)
         try:
             assert self.process.wait(60) == 0, self.log
         finally:
@@ -87,8 +89,13 @@ class Server:
             self.stop()
 
     def children(self):
-        pid = self.process.pid
-        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        if WINDOWS:
+            return [pid for pid in wine.processes_in(self.project.folder) if pid != self.process.pid]
+        found = []
+        for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                found += map(int, children.read_text().split())
+        return found
 
     @property
     def log(self):

@@ -3,13 +3,12 @@
 import contextlib
 import json
 import re
-import signal
 import socket
 import subprocess
 import threading
 import time
 
-from support import BUILD, environment
+from support import BUILD, STOP, WINDOWS, environment
 
 PATIENCE = 60
 
@@ -84,7 +83,7 @@ class Running:
         assert self.process.returncode != 99, self.said
         assert status is None or self.process.returncode == status, self.said
 
-    def stop(self, how=signal.SIGTERM, status=0):
+    def stop(self, how=STOP, status=0):
         self.process.send_signal(how)
         self.finish(status)
 
@@ -94,7 +93,8 @@ class Kafka:
 
     def __init__(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen([BUILD / "mock-kafka"], text=True, env=environment(), **pipes)
+        program = (BUILD.parent if WINDOWS else BUILD) / "mock-kafka"
+        self.process = subprocess.Popen([program], text=True, env=environment(), **pipes)
         self.address = self.process.stdout.readline().strip()
 
     def ask(self, *words):

@@ -8,6 +8,7 @@ The program sees this system's root as drive Z:, and /tmp/a means Z:/tmp/a to it
 `python tests/support/wine.py build/windows` prepares the same for use by hand.
 """
 
+import contextlib
 import fcntl
 import os
 import shlex
@@ -75,6 +76,16 @@ def prepare(build):
         subprocess.run([LOADER, "reg", "import", script], check=True, **apart)
         for program in build.glob("*.exe"):
             write_launcher(build, program)
+
+
+def processes_in(folder):
+    """The programs that run there. To this system, one that another has started is not its child."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cwd").readlink() == folder and (process / "comm").read_text() != "conhost.exe\n":
+                found.append(int(process.name))
+    return found
 
 
 if __name__ == "__main__":

@@ -93,16 +93,26 @@ static bool sandbox_open(Sandbox *box, Err *err) {
 }
 
 /* A thread's sandboxes, with the last one entered first. Making one costs hundreds of calls. */
-static _Thread_local Sandbox *kept[MOST_KEPT];
-static pthread_key_t thread_end;
+static pthread_key_t kept_key;
 
-static void free_kept(void *unused) {
-    (void)unused;
+static void free_kept(void *subject) {
+    Sandbox **kept = subject;
     for (size_t i = 0; i < MOST_KEPT; i++)
         if (kept[i]) arena_free(kept[i]->arena);
+    free(kept);
 }
 
-static void watch_for_thread_ends(void) { pthread_key_create(&thread_end, free_kept); }
+static void make_kept_key(void) { pthread_key_create(&kept_key, free_kept); }
+
+static Sandbox **kept_by_thread(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_kept_key);
+    Sandbox **kept = pthread_getspecific(kept_key);
+    if (kept) return kept;
+    kept = calloc(MOST_KEPT, sizeof(Sandbox *));
+    if (!kept || pthread_setspecific(kept_key, kept)) abort();
+    return kept;
+}
 
 static bool is_sandbox_of(const Sandbox *box, Bytes source, bool is_volatile) {
     return box && box->is_volatile == is_volatile && box->source.len == source.len &&
@@ -110,13 +120,11 @@ static bool is_sandbox_of(const Sandbox *box, Bytes source, bool is_volatile) {
 }
 
 bool sandbox_enter(Bytes source, bool is_volatile, Sandbox **out, Err *err) {
+    Sandbox **kept = kept_by_thread();
     size_t at = 0;
     while (at < MOST_KEPT && !is_sandbox_of(kept[at], source, is_volatile)) at++;
     bool is_new = at == MOST_KEPT;
     if (is_new) {
-        static pthread_once_t once = PTHREAD_ONCE_INIT;
-        pthread_once(&once, watch_for_thread_ends);
-        pthread_setspecific(thread_end, kept);
         if (kept[--at]) arena_free(kept[at]->arena);
         kept[at] = sandbox_new(arena_new());
         kept[at]->source = (Bytes){str_slice(kept[at]->arena, source.data, source.len), source.len};
@@ -160,7 +168,7 @@ static bool check_limits(const Sandbox *box, Err *err) {
 
 bool sandbox_leave(Sandbox *box, bool went_well, Err *err) {
     if (check_limits(box, err) && went_well) return true;
-    kept[0] = NULL;
+    kept_by_thread()[0] = NULL;
     arena_free(box->arena);
     return false;
 }

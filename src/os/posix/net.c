@@ -13,6 +13,10 @@ int socket_accept(int listener) {
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
+int socket_pair(int ends[2]) {
+    return uv_socketpair(SOCK_STREAM, 0, ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE);
+}
+
 int socket_last_error(void) { return errno == EINPROGRESS ? UV_EAGAIN : -errno; }
 
 void socket_claim_port(int socket) { socket_set(socket, SOL_SOCKET, SO_REUSEADDR, 1); }

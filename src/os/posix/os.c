@@ -1,6 +1,7 @@
 #include "os/os.h"
 
 #include "os/system.h"
+#include "os/thread.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -13,6 +14,7 @@
 const struct OsNames OS_NAMES = {.shell = "/bin/sh",
                                  .shell_option = "-c",
                                  .python = "python3",
+                                 .end_of_input = "Ctrl-D",
                                  .home_variable = "HOME",
                                  .settings_variable = "HOME",
                                  .settings_folder = ".config/"};
@@ -21,6 +23,8 @@ void system_init(void) {
     /* A file-size limit then fails the write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
 }
+
+void thread_adopt(void) {}
 
 void system_unset(const char *variable) { unsetenv(variable); }
 

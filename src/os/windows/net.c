@@ -24,6 +24,16 @@ int socket_new(int family) {
 
 int socket_accept(int listener) { return prepared(accept(listener, NULL, NULL)); }
 
+int socket_pair(int ends[2]) {
+    SOCKET made[2];
+    int code = uv_socketpair(SOCK_STREAM, 0, made, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE);
+    for (int i = 0; !code && i < 2; i++) {
+        ends[i] = prepared(made[i]);
+        socket_set(ends[i], IPPROTO_TCP, TCP_NODELAY, 1);
+    }
+    return code;
+}
+
 int socket_last_error(void) { return uv_translate_sys_error(WSAGetLastError()); }
 
 /* Here SO_REUSEADDR would let two listeners share the port, and the default is what is wanted. */

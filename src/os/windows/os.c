@@ -1,6 +1,7 @@
 #include "os/os.h"
 
 #include "os/system.h"
+#include "os/thread.h"
 #include "os/windows/stop_request.h"
 
 #include <errno.h>
@@ -13,18 +14,13 @@
 const struct OsNames OS_NAMES = {.shell = "cmd.exe",
                                  .shell_option = "/c",
                                  .python = "python",
+                                 .end_of_input = "Ctrl-Z and Enter",
                                  .home_variable = "USERPROFILE",
                                  .settings_variable = "APPDATA",
                                  .settings_folder = ""};
 
 /* Windows starts each thread with long double rounded to 53 bits, too few for a BIGINT. */
-static void NTAPI use_full_precision(void *module, DWORD reason, void *unused) {
-    (void)module, (void)unused;
-    if (reason == DLL_PROCESS_ATTACH || reason == DLL_THREAD_ATTACH) __asm__ volatile("fninit");
-}
-/* The system calls what is in this section on every new thread, whoever has started it. */
-__attribute__((section(".CRT$XLT"), used)) static const PIMAGE_TLS_CALLBACK ON_NEW_THREAD =
-    use_full_precision;
+void thread_adopt(void) { __asm__ volatile("fninit"); }
 
 static HANDLE handle_of(int fd) { return (HANDLE)_get_osfhandle(fd); }
 
@@ -50,8 +46,10 @@ static void prepare_console(void) {
 }
 
 void system_init(void) {
+    uv_hrtime(); /* which sets libuv up, as uv_os_getppid needs and does not do */
     /* Nobody may be there to answer a dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
+    setvbuf(stderr, NULL, _IONBF, 0); /* which it is by itself only on a console */
     bool has_console = false;
     for (int fd = 0; fd <= 2; fd++) {
         /* Only a console needs its line ends translated. */

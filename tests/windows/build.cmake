@@ -1,0 +1,5 @@
+if(WIN32)
+  add_executable(bystander EXCLUDE_FROM_ALL tests/windows/bystander.c)
+  target_link_options(bystander PRIVATE -municode)
+  add_dependencies(test-programs bystander)
+endif()
