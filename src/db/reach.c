@@ -43,12 +43,9 @@ static bool copy_one(void *context, size_t index, int worker, Err *err) {
     Arena *a = arena_new();
     const char *url = c->urls.items[index], *place = place_of(a, c->reach, url);
     const char *aside = str_fmt(a, "%s.%s", place, random_hex(a, 8));
-    Err ignored;
     (void)worker;
     bool ok = store_download(c->store, url + strlen(c->top), aside, err) &&
               (fs_rename(aside, place, err) || fs_exists(place));
-    bool is_tidy = fs_remove(aside, &ignored);
-    (void)is_tidy; /* the folder goes in the end */
     arena_free(a);
     return ok;
 }

@@ -224,6 +224,18 @@ static bool explain(const Exchange *x, const S3Reply *reply, Err *err) {
     return false;
 }
 
+/* The file closes with `own`, before the next try: Windows cannot always remove one that is open.
+ */
+static bool try_once(Exchange *x, Arena *own, bool is_first, S3Reply *out, bool *moved, Err *err) {
+    const char *path = x->request->into_path;
+    if (path)
+        TRY((is_first || fs_remove(path, err)) && file_open(own, path, FILE_NEW, &x->file, err));
+    FAULT("s3.request", err);
+    *moved = perform(x, out);
+    FAULT("s3.reply", err);
+    return out->status / 100 == 2 || x->result != CURLE_WRITE_ERROR || !path;
+}
+
 bool s3_send(Bucket *bucket, Arena *a, const S3Request *request, S3Reply *out, Err *err) {
     *out = (S3Reply){0};
     const char *path = str_fmt(a, "/%s/", request->key); /* libcurl would resolve these parts */
@@ -234,14 +246,11 @@ bool s3_send(Bucket *bucket, Arena *a, const S3Request *request, S3Reply *out, E
     for (int attempt = 1;; attempt++) {
         Exchange x = {a, bucket, request, .body = {.arena = a}, .err = err};
         TRY(aws_settings(&x.aws, err));
-        if (request->into_path)
-            TRY((attempt == 1 || fs_remove(request->into_path, err)) &&
-                file_open(a, request->into_path, FILE_NEW, &x.file, err));
-        FAULT("s3.request", err);
-        bool moved = perform(&x, out);
-        FAULT("s3.reply", err);
+        Arena *own = arena_new();
+        bool moved = false, ok = try_once(&x, own, attempt == 1, out, &moved, err);
+        arena_free(own);
+        TRY(ok);
         if (out->status / 100 == 2) return true;
-        if (x.result == CURLE_WRITE_ERROR && x.file) return false;
         TRY(cancel_check(err));
         if (moved ? attempt > x.aws->attempts : attempt >= x.aws->attempts || !may_pass(&x, out))
             return explain(&x, out, err);

@@ -76,7 +76,7 @@ static bool open_file(Stash *s, Err *err) {
     const char *path = path_join(s->arena, folder, "rows");
     /* With no name, it is gone however the process ends. */
     return file_open(s->arena, path, FILE_NEW, &s->writer, err) &&
-           file_open(s->arena, path, FILE_READ, &s->reader, err) && fs_remove(folder, err);
+           file_open(s->arena, path, FILE_READ, &s->reader, err) && fs_remove(path, err);
 }
 
 static bool write_out(Stash *s, Err *err) {

@@ -88,7 +88,10 @@ static bool exchange(Download *d, Arena *a, Exchange *x, Err *err) {
 
 static bool follow_redirects(Download *d, Arena *a, Exchange *x, Err *err) {
     for (int redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-        TRY(exchange(d, a, x, err));
+        Arena *own = arena_new(); /* Windows cannot always replace a file that is open */
+        bool ok = exchange(d, own, x, err);
+        arena_free(own);
+        TRY(ok);
         const char *location = download_header(d, a, "Location");
         if (x->code != CURLE_OK || x->status / 100 != 3 || x->status == 304 || !location)
             return true;
@@ -149,13 +152,8 @@ static bool get_with_retries(Download *d, Arena *a, Exchange *x, int *retries, E
     }
 }
 
-static bool unpack(Arena *a, const char *path, const char *encoding, Err *err) {
+static bool decode(Arena *a, const char *path, const char *plain, Err *err) {
     enum { PIECE_BYTES = 1 << 18 };
-    if (!encoding || str_eq_nocase(encoding, "identity")) return true;
-    if (str_eq_nocase(encoding, "br") || str_eq_nocase(encoding, "deflate"))
-        return fail(err, ERR_INPUT, "it came in encoding \"%s\", which was not asked for",
-                    encoding);
-    const char *plain = str_fmt(a, "%s.plain", path);
     Decoder *decoder;
     File *file;
     Buf piece = {.arena = a};
@@ -164,7 +162,19 @@ static bool unpack(Arena *a, const char *path, const char *encoding, Err *err) {
     for (bool ended = false; !ended; piece.len = 0)
         TRY(cancel_check(err) && decoder_read(decoder, &piece, PIECE_BYTES, &ended, err) &&
             file_write(file, (Bytes){piece.data, piece.len}, err));
-    return fs_rename(plain, path, err);
+    return true;
+}
+
+static bool unpack(Arena *a, const char *path, const char *encoding, Err *err) {
+    if (!encoding || str_eq_nocase(encoding, "identity")) return true;
+    if (str_eq_nocase(encoding, "br") || str_eq_nocase(encoding, "deflate"))
+        return fail(err, ERR_INPUT, "it came in encoding \"%s\", which was not asked for",
+                    encoding);
+    const char *plain = str_fmt(a, "%s.plain", path);
+    Arena *own = arena_new();
+    bool ok = decode(own, path, plain, err);
+    arena_free(own);
+    return ok && fs_rename(plain, path, err);
 }
 
 /* A sign-in page comes with status 200, and would pass for a CSV file of one column. */
