@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-enum { MAX_FILE_BYTES = 64 << 20, MAX_LINKS = 16, BLOBS_AT_ONCE = 1000 };
+/* The IDs of so many blobs fit in a command line on Windows, which takes 32,767 characters. */
+enum { MAX_FILE_BYTES = 64 << 20, MAX_LINKS = 16, BLOBS_AT_ONCE = 400 };
 
 typedef struct {
     const char *path, *id;

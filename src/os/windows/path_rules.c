@@ -29,15 +29,6 @@ size_t path_root_length(const char *path) {
     return (size_t)(after_part(after_part(path + 2)) - path);
 }
 
-const char *path_with_slashes(Arena *a, const char *path) {
-    if (path_is_url(path)) return path;
-    char *plain = str_replace(a, path, "\\", "/");
-    if (str_starts(plain, "//?/UNC/")) return str_fmt(a, "//%s", plain + strlen("//?/UNC/"));
-    if (str_starts(plain, "//?/") && has_drive(plain + strlen("//?/"))) plain += strlen("//?/");
-    if (has_drive(plain)) *plain = (char)toupper(*plain);
-    return plain;
-}
-
 /* Each drive has one of its own. "." is the present drive. */
 static const char *working_folder(Arena *a, const char *drive) {
     wchar_t whole[SYSTEM_PATH_BYTES];
@@ -45,10 +36,20 @@ static const char *working_folder(Arena *a, const char *drive) {
     return len && len < COUNT(whole) ? path_with_slashes(a, wide_to_utf8(a, whole)) : drive;
 }
 
+const char *path_with_slashes(Arena *a, const char *path) {
+    if (path_is_url(path)) return path;
+    char *plain = str_replace(a, path, "\\", "/");
+    if (str_starts(plain, "//?/UNC/")) return str_fmt(a, "//%s", plain + strlen("//?/UNC/"));
+    if (str_starts(plain, "//?/") && has_drive(plain + strlen("//?/"))) plain += strlen("//?/");
+    if (!has_drive(plain)) return plain;
+    *plain = (char)toupper(*plain);
+    if (path_root_length(plain)) return plain;
+    return path_join(a, working_folder(a, str_slice(a, plain, 2)), plain + 2);
+}
+
 const char *path_rooted(Arena *a, const char *path) {
     size_t root = path_root_length(path);
     if (root > 1) return path;
-    if (has_drive(path)) return path_join(a, working_folder(a, str_slice(a, path, 2)), path + 2);
     const char *here = working_folder(a, ".");
     return path_join(a, root ? str_slice(a, here, path_root_length(here)) : here, path + root);
 }
