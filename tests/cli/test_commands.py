@@ -57,6 +57,7 @@ def test_a_run_leaves_artifacts_and_logs_and_no_escapes_in_a_pipe(project):
     assert "committed version 0" in (project.folder / f"logs/{report['run']}/step_silver.t.log").read_text()
 
 
+@pytest.mark.posix("Wine's console redraws a terminal, and has no Ctrl-D")
 def test_independent_actions_run_side_by_side_with_live_lines_and_stop_on_ctrl_c(project):
     project.model("a", ENDLESS)
     project.model("b", ENDLESS)
@@ -121,6 +122,7 @@ def test_query_finds_a_table_among_a_functions_arguments(project):
     assert "only inside text" in project.tarn("query", "FROM query('FROM silver.t')", status=1).stderr
 
 
+@pytest.mark.posix("Wine's console redraws a terminal, and has no Ctrl-D")
 def test_the_prompt_survives_an_error(project):
     reader, writer = pty.openpty()
     with project.start("query", stdin=writer) as process:
@@ -159,6 +161,7 @@ def test_an_errors_line_counts_from_the_start_of_the_script(folder):
     assert "LINE 13:" in quoted and caret.index("^") == quoted.index("nope")
 
 
+@pytest.mark.posix("Wine's console redraws a terminal, and has no Ctrl-D")
 def test_a_view_made_at_the_prompt_follows_its_table(project):
     project.model("t", "SELECT 1 AS x")
     project.run()

@@ -175,6 +175,7 @@ def test_a_json_file_gets_its_folders_value_although_another_has_the_key(folder,
 
 @pytest.mark.parametrize("command", [("convert", "in.csv"), ("query", "FROM 'in.csv'")])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.posix("needs modes, symbolic links and a named pipe")
 def test_an_output_keeps_its_mode_and_links_and_replaces_no_pipe(folder, command, kind):
     folder.write("in.csv", "n\n7\n")
     real, link, pipe = (folder.folder / f"{name}.{kind}" for name in ("kept/real", "link", "pipe"))

@@ -14,6 +14,7 @@ from support.tracing import needs_strace, system_calls
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other machines load all libraries at start")
+@pytest.mark.posix("asks Linux's loader")
 def test_a_library_is_loaded_only_by_a_command_that_calls_it(project):
     def loaded(*command):
         said = project.tarn(*command, env={"LD_DEBUG": "files"}).stderr

@@ -4,6 +4,8 @@ import contextlib
 import os
 import pty
 
+import pytest
+
 from support.googlesql import check_scripts
 
 VARIABLES = [
@@ -224,6 +226,7 @@ REFUSED = [
 ]
 
 
+@pytest.mark.posix("Wine's console redraws a terminal, and has no Ctrl-D")
 def test_the_prompt_keeps_its_state_waits_for_a_block_to_end_and_goes_on_after_refusals(folder):
     typed = ["DECLARE x DEFAULT 1;", *(f"{script};" for script in REFUSED), "BEGIN", "SET x = x + 1;", "END;"]
     keyboard, terminal = pty.openpty()

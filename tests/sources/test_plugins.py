@@ -18,6 +18,7 @@ def convert(folder, *flags, **options):
     return folder.tarn("convert", "in.parquet", "-o", "out.parquet", *flags, **({"env": PYTHON} | options))
 
 
+@pytest.mark.posix("runs this system's Python")
 def test_a_source_runs_plugins_around_its_select_one_file_at_a_time(project):
     plugins = {"before": ["paid", "count"], "after": ["double"]}
     project.write(
@@ -34,6 +35,7 @@ def test_a_source_runs_plugins_around_its_select_one_file_at_a_time(project):
     assert project.run(env={"TARN_PYTHON": "absent"}) == {"bronze.t": "unchanged"}
 
 
+@pytest.mark.posix("runs this system's Python")
 def test_editing_a_plugin_or_its_helper_reloads(project):
     project.write("sources/t.yaml", {"from": "a.csv", "plugins": {"before": ["scale"]}})
     project.write("plugins/scale.py", "from rates import RATE\ndef apply(df): return df * RATE\n")
@@ -44,6 +46,7 @@ def test_editing_a_plugin_or_its_helper_reloads(project):
         assert project.rows("bronze.t", "x") == [(rate,)]
 
 
+@pytest.mark.posix("runs this system's Python")
 def test_no_value_changes_on_the_way_through_pandas(folder):
     columns = {
         "big": [2**53 + 1, None],
@@ -63,6 +66,7 @@ def test_no_value_changes_on_the_way_through_pandas(folder):
     assert got == columns and math.isnan(nan) and null is None
 
 
+@pytest.mark.posix("runs this system's Python")
 def test_after_plugins_compute_in_full_width_and_may_group(folder):
     folder.write("in.parquet", {"k": ["a", "a", "b"], "n": [1, 2, 3], "x": [0.5] * 3})
     folder.write("plugins/square.sql", "SELECT k, n * n * n * n * n AS n, x FROM input")
@@ -87,6 +91,7 @@ def test_after_plugins_compute_in_full_width_and_may_group(folder):
         ("pp.sql", "FROM input", ['"p" does not exist']),
     ],
 )
+@pytest.mark.posix("runs this system's Python")
 def test_a_failing_plugin_is_shown_and_nothing_is_written(folder, file, text, shown):
     folder.write("in.parquet", {"n": [1]})
     folder.write(f"plugins/{file}", text)
@@ -104,6 +109,7 @@ def test_python_is_needed_only_for_python_plugins(folder):
 
 
 @pytest.mark.long
+@pytest.mark.posix("runs this system's Python")
 def test_requirements_are_installed_once_for_the_project_alone(folder):
     wheel = write_wheel(folder.folder, "rates", "RATE = 7\n")
     folder.write("plugins/requirements.txt", f"--no-index\n./{wheel.name}\n")
@@ -131,6 +137,7 @@ def test_requirements_are_installed_once_for_the_project_alone(folder):
     ],
 )
 @pytest.mark.long
+@pytest.mark.posix("runs this system's Python")
 def test_what_only_pandas_has_comes_back_readable(folder, result, expected):
     folder.write("in.parquet", {"at": [dt.datetime(2024, 1, 2), None], "n": [5, 15]})
     folder.write(

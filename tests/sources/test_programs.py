@@ -2,9 +2,12 @@
 
 from decimal import Decimal
 
+import pytest
+
 from support.server import Server
 
 
+@pytest.mark.posix("runs sh")
 def test_a_commands_output_is_published_only_if_it_succeeds(project):
     project.write("sources/t.yaml", {"command": ["sh", "fetch.sh", "$HOME; *"]})
     project.write("fetch.sh", 'printf "id,word\\n1,%s\\n" "$1"')
@@ -21,6 +24,7 @@ def test_a_commands_output_is_published_only_if_it_succeeds(project):
     assert project.rows("bronze.t", "id", "word") == [(2, "new")]
 
 
+@pytest.mark.posix("runs sh")
 def test_a_workflows_commands_run_around_it_however_it_is_started(project):
     project.write("sources/t.yaml", {"from": "a.csv"})
     workflow = {"before": ["printf 'id\\n1\\n' > a.csv"], "after": [["sh", "-c", "ls lake/bronze >> after"]]}
@@ -32,6 +36,7 @@ def test_a_workflows_commands_run_around_it_however_it_is_started(project):
     assert (project.folder / "after").read_text() == "t\nt\n"
 
 
+@pytest.mark.posix("runs sh")
 def test_a_command_is_tried_again_and_stopped_at_its_timeout(project):
     project.model("t", "SELECT 1 AS n")
     second_time = {
@@ -52,6 +57,7 @@ def test_a_command_is_tried_again_and_stopped_at_its_timeout(project):
     assert not (project.folder / "after").exists()
 
 
+@pytest.mark.posix("runs this system's Python")
 def test_a_python_step_sits_between_two_models(project):
     project.model("a", "SELECT 1.50 AS price")
     project.model("b", 'SELECT * FROM ${ref("a")}', tarn={"plugins": ["tag"]})

@@ -7,7 +7,10 @@ import pytest
 
 from support import BUILD, environment
 
-needs_strace = pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+
+def needs_strace(test):
+    test = pytest.mark.posix("would count Wine's own system calls")(test)
+    return pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")(test)
 
 
 def system_calls(project, calls, *command):

@@ -189,6 +189,7 @@ def test_what_is_not_data_is_refused(folder, name, content, words):
     assert words in refusal(folder, {name: content})
 
 
+@pytest.mark.posix("needs a named pipe")
 def test_manifests_and_pipes_are_no_parts(folder):
     folder.write("out/0000_part_00", "1|nut\n")
     folder.write("out/manifest", '{"entries": [{"url": "s3://b/moved_part_00"}]}')
