@@ -108,5 +108,8 @@ bool claim_end(Claim *c, Err *err) {
     StrList keys;
     TRY(claim_keep(c, err) && list_keys(c, &keys, err));
     EACH (key, keys) TRY(store_remove(c->store, *key, err));
+    /* On some file systems, a removed file keeps its folder in place until it is closed. */
+    unlock(c);
+    c->lock = NULL;
     return true;
 }

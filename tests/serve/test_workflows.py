@@ -137,7 +137,8 @@ def test_a_wait_outlives_a_kill_and_can_be_skipped_or_cancelled(recording):
 
 
 def test_retries_back_off_and_the_webhook_hears_of_failure_and_recovery(project, webhook):
-    project.write("sources/orders.yaml", {"from": "<orders>.csv"})
+    file, escaped = ("&orders.csv", "&amp;orders.csv") if WINDOWS else ("<orders>.csv", "&lt;orders&gt;.csv")
+    project.write("sources/orders.yaml", {"from": file})
     project.model("seen", 'SELECT e.* FROM tarn.event e, ${ref("orders")}', type="incremental")
     project.write("workflows/w.yaml", PING | {"retries": 2, "retryDelay": "10m", "notify": "${env:HOOK}"})
 
@@ -155,11 +156,11 @@ def test_retries_back_off_and_the_webhook_hears_of_failure_and_recovery(project,
         runs = server.settled("w", 3)
         assert [(run["attempt"], run["status"]) for run in runs] == [(n, "failed") for n in (1, 2, 3)]
 
-        project.write("<orders>.csv", "id\n1\n")
+        project.write(file, "id\n1\n")
         server.post(f"/api/runs/{runs[-1]['run']}/retry")
         wait_until(lambda: len(webhook.posts) == 2)
     assert [post["status"] for post in webhook.posts] == ["failed", "recovered"]
-    assert "&lt;orders&gt;.csv" in webhook.posts[0]["text"]
+    assert escaped in webhook.posts[0]["text"]
     assert project.rows("silver.seen", "id") == [("1",)]
     assert "status 503" in server.log and "private-path" not in server.log
 

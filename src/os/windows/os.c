@@ -39,6 +39,8 @@ static void prepare_console(void) {
     SetConsoleCP(CP_UTF8);
     SetConsoleOutputCP(CP_UTF8);
     atexit(restore_console);
+    /* Each text then reaches it in one write, with no character cut in two. */
+    if (os_is_terminal(1)) setvbuf(stdout, NULL, _IONBF, 0);
     DWORD mode;
     for (int fd = 1; fd <= 2; fd++)
         if (GetConsoleMode(handle_of(fd), &mode))
@@ -52,11 +54,9 @@ void system_init(void) {
     setvbuf(stderr, NULL, _IONBF, 0); /* which it is by itself only on a console */
     bool has_console = false;
     for (int fd = 0; fd <= 2; fd++) {
-        /* Only a console needs its line ends translated. */
-        if (os_is_terminal(fd))
-            has_console = true;
-        else
-            _setmode(fd, _O_BINARY);
+        has_console |= os_is_terminal(fd);
+        /* Only what is typed is translated, which ends lines with \n and the input with Ctrl-Z. */
+        if (fd || !os_is_terminal(fd)) _setmode(fd, _O_BINARY);
         /* Or a pipe would stay open for as long as any child lived. */
         SetHandleInformation(handle_of(fd), HANDLE_FLAG_INHERIT, 0);
     }

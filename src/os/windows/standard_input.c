@@ -20,7 +20,6 @@ static struct {
 static void read_pieces(void *unused) {
     (void)unused;
     HANDLE file = GetStdHandle(STD_INPUT_HANDLE);
-    bool is_pipe = GetFileType(file) == FILE_TYPE_PIPE;
     for (;;) {
         uv_sem_wait(&input.asked);
         SetLastError(0);
@@ -28,8 +27,10 @@ static void read_pieces(void *unused) {
         DWORD error = GetLastError();
         input.taken = 0;
         /* A pipe passes on a write of no bytes, and Ctrl-C ends a read from the console. */
-        input.result = input.len                                             ? NET_DATA
-                       : (ok && is_pipe) || error == ERROR_OPERATION_ABORTED ? NET_NOTHING_YET
+        bool goes_on = error == ERROR_OPERATION_ABORTED ||
+                       (ok && !input.len && PeekNamedPipe(file, NULL, 0, NULL, NULL, NULL));
+        input.result = input.len ? NET_DATA
+                       : goes_on ? NET_NOTHING_YET
                        : ok || error == ERROR_BROKEN_PIPE || error == ERROR_HANDLE_EOF ? NET_CLOSED
                                                                                        : NET_BROKEN;
         input.has_piece = true;
