@@ -68,14 +68,15 @@ static bool load_and_serve(Args *args, StrList paths, Err *err) {
     return CMD_SERVE.run(args, err);
 }
 
-/* Runs last, once the server and the lake have let go of the folder. */
+/* Runs last, once the server and the lake have let go of the folder. Windows does not remove a
+ * working folder. */
 static void remove_unless_saved(void *folder) {
     Arena *a = arena_new();
     Err err;
     if (fs_exists(path_join(a, folder, "dashboards")) ||
         fs_exists(path_join(a, folder, "definitions")))
         term_status(STYLE_GOOD, "Kept", "%s, a project with what you saved", (char *)folder);
-    else if (!fs_remove(folder, &err))
+    else if (!fs_change_folder(path_folder(a, folder), &err) || !fs_remove(folder, &err))
         term_error(&err);
     arena_free(a);
 }
@@ -87,8 +88,7 @@ static bool explore(Args *args, Err *err) {
     StrList paths = {0};
     TRY(absolute_paths(args, &paths, err));
     bool is_temporary = !given && !fs_exists(folder);
-    if (!fs_make_folders(path_join(a, folder, ".tarn"), err) ||
-        !fs_lock(a, path_join(a, folder, ".tarn/explore.lock"), true, err)) {
+    if (!fs_make_folders(path_join(a, folder, ".tarn"), err) || !fs_lock_existing(a, folder, err)) {
         if (err->kind == ERR_CONFLICT)
             err_set(err, ERR_USAGE, "another \"tarn explore\" is using folder \"%s\"", folder);
         err_hint(err, "Name another folder with --project.");

@@ -377,7 +377,7 @@ static bool get_in_any_case(Lake *lake, Arena *a, TableName name, LakeEntry *out
     EACH (candidate, candidates)
         if (name_eq(*candidate, name) && !lake_entry_exists(out))
             TRY(lake_get_latest(lake, *candidate, out, err));
-    return true;
+    return out->name.name || lake_get_latest(lake, name, out, err); /* absent, but with its name */
 }
 
 static bool plain_name_in(const Environment *env, Arena *a, TableName name, TableName *plain) {
@@ -409,7 +409,11 @@ static bool check_spelling(Lake *lake, Arena *a, TableName name, Err *err) {
         return false;
     }
     LakeEntry entry;
-    TRY(get_in_any_case(lake, a, name, &entry, err));
+    if (!get_in_any_case(lake, a, name, &entry, err)) {
+        /* A damaged table that is being built again still has its folder's name. */
+        TRY(err->kind == ERR_DAMAGED && store_ignores_case(lake->store));
+        entry = absent_entry();
+    }
     TableName stored = lake_entry_exists(&entry)         ? entry.name
                        : store_ignores_case(lake->store) ? name_on_disk(lake, a, name)
                                                          : name;

@@ -164,8 +164,8 @@ static bool note_stray_text(Arena *a, Arena *scratch, Conn *conn, CrawlFields fi
     for (size_t file = 0; file < files; file++) {
         Rows rows;
         TRY(conn_rows(conn, scratch,
-                      sql_fmt(scratch, "SELECT %S FROM (%S\n)", sql_join(scratch, counts, ", "),
-                              inputs[file].shape.select),
+                      sql_fmt(scratch, "SELECT %S, count(*) FROM (%S\n)",
+                              sql_join(scratch, counts, ", "), inputs[file].shape.select),
                       &rows, err));
         for (size_t i = 0; i < fields.len; i++) numbers[i] += rows_int(&rows, 0, i);
     }

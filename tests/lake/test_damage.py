@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support import lakes
+from support import lakes, shown
 from support.lakes import POSITIVE, data_files, deliver, ids, load, source, tarn_ids
 
 QUARANTINE = "bronze.events_quarantine"
@@ -37,7 +37,7 @@ def test_no_flipped_bit_is_published(project):
     for at in [0, len(sound) - 1, *random.Random(1).sample(range(len(sound)), 4)]:
         flip(path, at)
         said = project.tarn("run", status=1).stderr
-        assert f'"{path}" has changed' in said and "tarn restore bronze.events" in said
+        assert f'"{shown(path)}" has changed' in said and "tarn restore bronze.events" in said
         path.write_bytes(sound)
     assert ids(project, "silver.total") is None
     project.run()

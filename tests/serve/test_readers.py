@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import Project
+from support import WINDOWS, Project
 from support.server import Server, wait_until
 
 # Every name and value that a narrow token must not learn has this in it.
@@ -303,7 +303,7 @@ def test_revoking_stops_a_query_under_way(owner):
 
 def test_only_hashes_are_stored(owner, reader, link):
     folder = owner.project.folder / ".tarn/tokens"
-    assert folder.stat().st_mode & 0o077 == 0
+    assert folder.stat().st_mode & (0o007 if WINDOWS else 0o077) == 0  # Wine makes administrators the group
     listed = owner.project.tarn("token", "list", "--json").stdout
     kept = "".join(path.name + path.read_text() for path in folder.iterdir()) + listed + owner.log
     assert reader.token[5:] not in kept and link.token[5:] not in kept

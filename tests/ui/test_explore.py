@@ -263,6 +263,12 @@ def test_a_refused_edit_changes_nothing(server):
     assert reply.status in (400, 404) and not (server.project.folder / "tarn.yaml").read_text()
 
 
+def test_a_file_with_only_a_header_can_be_explored(folder):
+    folder.write("a.csv", "n\n")
+    with Server(folder, "a.csv", command="explore") as server:
+        assert "#token=" in server.page
+
+
 def test_the_command_leaves_only_what_was_saved(folder):
     folder.write("a.csv", "n\n1\n")
     kept = folder.folder / "tarn-explore"
