@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support import Project, shell
+from support import NATIVE_BUILD, Project, shell
 from support.bigquery import StandIn
 from support.bigquery_api import published
 
@@ -12,7 +12,8 @@ def start_stand_in(tmp_path, tmp_path_factory, monkeypatch):
     started = []
 
     def start():
-        started.append(StandIn(published(tmp_path_factory.getbasetemp()), Project(tmp_path / "stand-in")))
+        folder = Project(tmp_path / "stand-in", NATIVE_BUILD)
+        started.append(StandIn(published(tmp_path_factory.getbasetemp()), folder))
         for name, value in started[0].environment().items():
             monkeypatch.setenv(name, value)
         return started[-1]

@@ -16,6 +16,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("TARN_BUILD", "build")
 WINDOWS = (BUILD / "tarn.exe").exists()  # and so runs under Wine; see wine.py
+NATIVE_BUILD = BUILD.parent if WINDOWS else BUILD  # for the programs that stand in for services
 STOP = signal.SIGINT if WINDOWS else signal.SIGTERM  # asks the program to stop
 SHARED = ROOT.parent / "shared"
 # Without these, a program that finds no keys asks the machine's metadata service, or takes its user's role.

@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 
-from support import BUILD, STOP, WINDOWS, environment
+from support import NATIVE_BUILD, STOP, environment
 
 PATIENCE = 60
 
@@ -93,8 +93,7 @@ class Kafka:
 
     def __init__(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        program = (BUILD.parent if WINDOWS else BUILD) / "mock-kafka"
-        self.process = subprocess.Popen([program], text=True, env=environment(), **pipes)
+        self.process = subprocess.Popen([NATIVE_BUILD / "mock-kafka"], text=True, env=environment(), **pipes)
         self.address = self.process.stdout.readline().strip()
 
     def ask(self, *words):
