@@ -84,6 +84,8 @@ static bool open_own_table(const Step *step, LakeEntry *own, Err *err) {
     TableName name = step->action->name;
     TRY(step->options.full_refresh ? lake_get_or_salvage(step->lake, name, own, err)
                                    : lake_get_latest(step->lake, name, own, err));
+    if (lake_entry_exists(own) && step->action->kind != ACTION_DECLARATION)
+        TRY(lake_check_spelling(step->lake, name, true, err));
     return step->options.dry_run || lake_await_drop(step->lake, own, err);
 }
 
