@@ -10,7 +10,7 @@ TOOLS := PATH="$(DEPS)/test/bin:$$PATH"
 PYTEST := $(TOOLS) TARN_BUILD=$(BUILD) pytest -q $(PYTEST_FLAGS)
 
 .PHONY: all configure test-programs tools demo install package test test-long test-services test-all test-sanitized lint format bench clean
-.PHONY: configure-windows package-windows windows-programs test-windows test-under-wine
+.PHONY: configure-windows package-windows windows-programs test-windows test-under-wine lint-windows
 
 all: configure
 	@$(CMAKE) --build $(BUILD)
@@ -76,6 +76,9 @@ test-under-wine: windows-programs
 
 lint: test-programs
 	@$(TOOLS) scripts/lint $(BUILD) $(FILES)
+
+lint-windows: windows-programs
+	@$(TOOLS) scripts/lint $(WINDOWS) src/os/windows/*.c
 
 format: tools
 	@$(TOOLS) scripts/lint --fix $(FILES)
