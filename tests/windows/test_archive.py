@@ -39,7 +39,9 @@ def test_it_runs_wherever_it_is_unzipped(unzipped, folder):
 def test_it_has_every_library_that_windows_lacks(unzipped):
     """Wine has some that Windows does not, such as the runtime of Visual C++."""
     objdump = ROOT / ".deps/windows-tools/bin/x86_64-w64-mingw32-objdump"
-    headers = subprocess.check_output([objdump, "-p", *unzipped.glob("*.dll"), unzipped / "tarn.exe"], text=True)
+    headers = subprocess.check_output(
+        [objdump, "-p", *unzipped.glob("*.dll"), unzipped / "tarn.exe"], text=True
+    )
     imported = re.findall(r"DLL Name: (.+)\.dll", headers, re.IGNORECASE)
     stubs = "".join(path.read_text() for path in BUILD.glob("generated/*_stubs.S"))
     delayed = re.findall(r", (.+)\.dll", stubs)
