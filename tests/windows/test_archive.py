@@ -31,7 +31,7 @@ def test_it_runs_wherever_it_is_unzipped(unzipped, folder):
     project = Project(folder.folder / "shop")
     project.build = unzipped
     assert set(project.run().values()) == {"built"}
-    assert project.query("SELECT TIMESTAMPTZ '2024-07-01 12:00+00' AT TIME ZONE 'Europe/Oslo'") == [
+    assert project.query("SELECT TIMESTAMPTZ '2024-07-01 12:00:00+00' AT TIME ZONE 'Europe/Oslo'") == [
         ("2024-07-01 14:00:00",)
     ]
 

@@ -327,6 +327,16 @@ static void set_options(Arena *a, MYSQL *conn, TlsMode tls) {
     mysql_options(conn, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies);
 }
 
+/* With none at all, the library would not verify a server on this machine. */
+static bool need_authorities(MYSQL *conn, Err *err) {
+    const char *named = NULL, *usual = os_env("SSL_CERT_FILE");
+    mysql_get_option(conn, MYSQL_OPT_SSL_CA, &named);
+    if (named) return true;
+    return (usual && *usual && !mysql_options(conn, MYSQL_OPT_SSL_CA, usual)) ||
+           fail(err, ERR_INPUT,
+                "the server's certificate cannot be verified without ssl-ca or SSL_CERT_FILE");
+}
+
 static void disconnect(void *conn) { mysql_close(conn); }
 
 bool maria_open(Arena *a, const char *url, Database **out, Err *err) {
@@ -338,11 +348,9 @@ bool maria_open(Arena *a, const char *url, Database **out, Err *err) {
     *out = &m->base;
     arena_defer(a, disconnect, m->conn);
     Parameters given = {TLS_PREFERRED};
-    /* With none at all, the library would not verify a server on this machine. */
-    const char *authorities = os_env("SSL_CERT_FILE");
-    if (authorities) mysql_options(m->conn, MYSQL_OPT_SSL_CA, authorities);
     StrList pairs = address.query ? str_split(a, address.query, '&') : (StrList){0};
     EACH (pair, pairs) TRY(read_parameter(a, m->conn, *pair, &given, err));
+    TRY(given.tls < TLS_VERIFY_CA || need_authorities(m->conn, err));
     set_options(a, m->conn, given.tls);
     if (!mysql_real_connect(m->conn, address.host, address.user ? address.user : "",
                             address.password, address.path[1] ? address.path + 1 : NULL,
