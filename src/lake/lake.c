@@ -414,9 +414,8 @@ static bool check_spelling(Lake *lake, Arena *a, TableName name, Err *err) {
         TRY(err->kind == ERR_DAMAGED && store_ignores_case(lake->store));
         entry = absent_entry();
     }
-    TableName stored = lake_entry_exists(&entry)         ? entry.name
-                       : store_ignores_case(lake->store) ? name_on_disk(lake, a, name)
-                                                         : name;
+    TableName stored = lake_entry_exists(&entry) ? entry.name : name;
+    if (store_ignores_case(lake->store)) stored = name_on_disk(lake, a, stored);
     const char *text = name_text(a, stored);
     if (str_eq(text, name_text(a, name))) return true;
     err_set(err, ERR_INPUT, "the lake has \"%s\", a name that differs only by case",
