@@ -9,7 +9,7 @@ import urllib.parse
 
 import pytest
 
-from support import aws
+from support import WINDOWS, aws
 
 ROLE = "arn:aws:iam::1:role/"
 
@@ -29,7 +29,8 @@ def certificate(tmp_path_factory):
 def signers(folder, s3, env):
     """Who signs the requests of tarn's own store and of DuckDB, each with its token."""
     s3.requests.clear()
-    for command in (["convert", "s3://b/a.csv", "-o", "-"], ["query", "--format=csv", "FROM 's3://b/a.csv'"]):
+    own, duckdb = ["convert", "s3://b/a.csv", "-o", "-"], ["query", "--format=csv", "FROM 's3://b/a.csv'"]
+    for command in [own] if WINDOWS else [own, duckdb]:
         assert folder.tarn(*command, env=s3.unsigned | env).stdout == "id\n7\n"
     return {(aws.signer(headers), headers["x-amz-security-token"]) for _, _, headers, _ in s3.requests}
 
@@ -186,6 +187,7 @@ def test_profile_files_as_people_write_them(folder, s3):
     assert f'"{path}" has a line' in message and "secret-by-itself" not in message
 
 
+@pytest.mark.posix("needs httpfs")
 def test_duckdb_puts_a_bucket_with_a_dot_in_the_path(folder):
     """No request is made: DuckDB only says which of its secrets it would use."""
     sql = " UNION ALL ".join(
