@@ -89,6 +89,7 @@ def test_requests_go_unsigned_where_no_metadata_service_answers(folder, s3):
         ended.set()
 
 
+@pytest.mark.posix("needs httpfs")
 def test_nothing_is_asked_until_s3_is_named(project, s3):
     project.write("raw/a.csv", "id\n1\n")
     project.write("sources/a.yaml", {"from": "raw"})

@@ -8,6 +8,7 @@ import pty
 import shutil
 import signal
 import sqlite3
+import tty
 
 import pyarrow as pa
 import pytest
@@ -151,8 +152,9 @@ def test_it_asks_first_and_refuses_what_it_cannot_do(project):
         assert message in project.tarn("erase", *operands, status=2).stderr
     assert "by id: 1 row" in project.tarn("erase", "events", "id=6", "--dry-run").stderr
     assert "3 rows" in project.tarn("forget", "events", "data/f0.parquet", status=2).stderr
-    for answer, status, left in [(b"n\r", 1, [(1,), (6,)]), (b"y\r", 0, [(1,)])]:
+    for answer, status, left in [(b"n\r\n", 1, [(1,), (6,)]), (b"y\r\n", 0, [(1,)])]:
         keyboard, terminal = pty.openpty()
+        tty.setraw(terminal)
         os.write(keyboard, answer)
         project.tarn("erase", "events", "id=06", stdin=terminal, input=None, status=status)
         os.close(keyboard)

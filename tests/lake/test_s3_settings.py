@@ -18,6 +18,7 @@ def test_local_sql_runs(project, single_sign_on, sql):
     assert project.tarn("query", "--format", "csv", input=sql, env=single_sign_on).stdout == "n\n42\n"
 
 
+@pytest.mark.posix("needs httpfs")
 def test_reading_s3_names_the_setting(project, single_sign_on):
     # With its own endpoint, so that it stays on this machine whatever tarn does.
     sql = "FROM read_parquet('s3://bucket/a.parquet?s3_endpoint=127.0.0.1:1&s3_url_style=path')"
