@@ -9,7 +9,7 @@ import time
 import pyarrow as pa
 import pytest
 
-from support import lakes
+from support import lakes, shown
 from support.lakes import POSITIVE, age, data_files, deliver, ids, load, source, tarn_ids, versions
 
 QUARANTINE = "bronze.events_quarantine"
@@ -297,6 +297,6 @@ def test_athena_ddl(project):
     assert project.tarn("tables", "--ddl", "athena").stdout == (
         "CREATE DATABASE IF NOT EXISTS `bronze`;\n"
         "CREATE EXTERNAL TABLE IF NOT EXISTS `bronze`.`events`\n"
-        f"  LOCATION '{project.path('bronze.events')}/'\n"
+        f"  LOCATION '{shown(project.path('bronze.events'))}/'\n"
         "  TBLPROPERTIES ('table_type' = 'DELTA');\n"
     )

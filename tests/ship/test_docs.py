@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support import BUILD, ROOT, Project, environment
+from support import BUILD, ROOT, WINDOWS, Project, environment
 from support.server import Server
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/README.md")])
@@ -140,6 +140,8 @@ def test_commands(folder, page):
     """A `sh` block is typed, a `text` block is its output, and any other is the file named above it."""
     text = (ROOT / page).read_text()
     assert "```text" in text, "the page checks no output"
+    if WINDOWS and "gitRef" in text:
+        pytest.skip("not under Wine: needs git for Windows")
     with Reader(folder) as reader:
         for block in BLOCK.finditer(text):
             language, body = block.groups()

@@ -101,6 +101,7 @@ def test_other_encodings_are_refused_by_name(project, name, encoding):
     assert name in errors and "UTF-8" in errors
 
 
+@pytest.mark.posix("such paths do work on Windows")
 @pytest.mark.parametrize(
     "written, advice", [("C:\\data\\a.csv", "/mnt/c"), ('"data\\sales.csv"', "single quotes")]
 )

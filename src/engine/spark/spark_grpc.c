@@ -153,7 +153,8 @@ static CURLcode perform(Channel *c, Arena *a, Exchange *x) {
     curl_easy_setopt(curl, CURLOPT_URL,
                      str_fmt(a, "%s://%s/spark.connect.SparkConnectService/%s",
                              c->uses_tls ? "https" : "http", c->address, x->call->method));
-    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE);
+    if (curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE))
+        return CURLE_NOT_BUILT_IN;
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, c->headers);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)frame.len);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, frame.data);
@@ -176,6 +177,11 @@ static CURLcode perform(Channel *c, Arena *a, Exchange *x) {
 }
 
 static bool fail_transport(const Channel *c, CURLcode code, long http_status, Err *err) {
+    if (code == CURLE_NOT_BUILT_IN) {
+        err_set(err, ERR_USAGE, "Spark is not supported by this build, whose libcurl lacks HTTP/2");
+        err_hint(err, "Run this project with tarn for Linux, or in its container.");
+        return false;
+    }
     if (code == CURLE_ABORTED_BY_CALLBACK && !cancel_check(err)) return false;
     long sent = 0;
     curl_easy_getinfo(c->curl, CURLINFO_REQUEST_SIZE, &sent);
