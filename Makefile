@@ -78,7 +78,7 @@ lint: test-programs
 	@$(TOOLS) scripts/lint $(BUILD) $(FILES)
 
 lint-windows: windows-programs
-	@$(TOOLS) scripts/lint $(WINDOWS) src/os/windows/*.c
+	@$(TOOLS) scripts/lint $(WINDOWS) src/os/windows/*.c tests/windows/*.c
 
 format: tools
 	@$(TOOLS) scripts/lint --fix $(FILES)
