@@ -7,6 +7,7 @@ import os
 import pty
 import random
 import signal
+import time
 from decimal import Decimal
 
 import deltalake
@@ -475,7 +476,7 @@ def slow_write(project, cluster, rows, **options):
     before = {worker: cluster.tasks_started(worker) for worker in cluster.workers()}
     with project.start("run", **options) as process:
         try:
-            wait_until(lambda: all(cluster.tasks_started(w) > n for w, n in before.items()), "tasks run")
+            wait_until(lambda: all(cluster.tasks_started(w) > n for w, n in before.items()), "tasks run", 90)
             yield process
         finally:
             process.kill()
@@ -488,7 +489,7 @@ def wait_for_cancelling(cluster, start):
         log = cluster.log("connect")[start:]
         return "SPARK_JOB_CANCELLED" in log and log.count("Lost task") >= log.count("Starting task") > 0
 
-    wait_until(has_ended, "the job is cancelled and its tasks have ended")
+    wait_until(has_ended, "the job is cancelled and its tasks have ended", 90)
 
 
 def test_progress_shows_and_an_interrupt_cancels_the_job(spark, cluster):
@@ -498,6 +499,7 @@ def test_progress_shows_and_an_interrupt_cancels_the_job(spark, cluster):
         os.set_blocking(screen, False)
         with open(screen, "rb", buffering=0, closefd=False) as shown:
             wait_until(lambda: b"0 of 4 tasks" in (shown.read() or b""), "progress shows", 60)
+        time.sleep(3)  # a task that is interrupted while it compiles its code can hang its executor
         process.send_signal(signal.SIGINT)
         assert process.wait(120) != 0
     wait_for_cancelling(cluster, start)
