@@ -105,6 +105,13 @@ static void explain(Arena *a, Sql sql, Report report, Err *err) {
         err_hint(err, "Give the command --threads instead.");
         return;
     }
+    /* tarn has not asked for this. A thread that fails interrupts the others, and in DuckDB 1.5 the
+     * one that fetches the rows may report that instead of the failure. */
+    if (str_eq(report.type, "INTERRUPT")) {
+        err_set(err, ERR_ENGINE, "the query failed, and DuckDB lost the reason");
+        err_hint(err, "Run it again to see why. With --threads 1 the reason is never lost.");
+        return;
+    }
     if (sql.text) secret_lend(sql.text);
     const char *text = secret_redact_pieces(a, report.text);
     int first_line = (int)strcspn(text, "\n");
