@@ -149,13 +149,6 @@ void db_allow_s3(Db *db) { db->s3.need = MAX(db->s3.need, S3_POSSIBLE); }
 
 Limits db_limits(const Db *db) { return db->limits; }
 
-/* With up to two, DuckDB lets each task's table of groups grow far beyond the caches, which makes a
- * grouping with millions of groups take two or three times as long. A third task needs memory
- * of its own, though. */
-int db_tasks(const Db *db) {
-    return db->limits.threads == 2 && db_jobs(db) == 2 ? 3 : db->limits.threads;
-}
-
 int db_jobs(const Db *db) {
     return (int)MAX(1, MIN(db->limits.threads, db->limits.memory / MEMORY_PER_JOB));
 }
@@ -240,9 +233,9 @@ static bool open_instance(Db *db, Err *err) {
     int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db) * db_jobs(db);
     if (db->is_private) memory /= db_jobs(db);
     const char *const settings[][2] = {
-        {"threads", str_fmt(a, "%d", db_tasks(db))},
+        {"threads", str_fmt(a, "%d", db->limits.threads)},
         /* It starts none of its own, and those of pool.c can be called away within a task. */
-        {"external_threads", str_fmt(a, "%d", db_tasks(db))},
+        {"external_threads", str_fmt(a, "%d", db->limits.threads)},
         {"scheduler_process_partial", "true"},
         {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},
         {"temp_directory", spill_folder(a, db)},

@@ -40,8 +40,6 @@ MUST_USE bool db_set_scratch(Db *db, const char *folder, Err *err);
 void db_process_ends(void);
 /* With the defaults filled in. */
 Limits db_limits(const Db *db);
-/* How many parts of one statement may be under way. The threads take turns with them. */
-int db_tasks(const Db *db);
 /* How many jobs may run side by side, and the memory that each one's writer may take. DuckDB has
  * what they leave. */
 int db_jobs(const Db *db);

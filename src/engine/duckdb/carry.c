@@ -173,7 +173,8 @@ static bool route(Carry *c, const WriteJob *job, const Shape *rest, Schema data,
     Router *router;
     TRY(router_new(c->arena, job, data, conn_db(c->conn), &router, err));
     Arena *a = arena_new();
-    Carrier *carrier = carrier_new(a, &c->cargo, db_tasks(conn_db(c->conn)), router_take, router);
+    Carrier *carrier =
+        carrier_new(a, &c->cargo, db_limits(conn_db(c->conn)).threads, router_take, router);
     bool ok = conn_drain(c->conn, rest, carrier_take, carrier, err);
     bool gave_up = carrier_gave_up(carrier);
     arena_free(a);
