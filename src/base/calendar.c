@@ -66,13 +66,23 @@ void calendar_add_date(Buf *out, int64_t days) {
     memcpy(last.text, out->data + start, sizeof last.text);
 }
 
+static void add_clock(Buf *out, char before, unsigned seconds) {
+    const unsigned parts[] = {seconds / 3600, seconds / 60 % 60, seconds % 60};
+    char *at = buf_reserve(out, sizeof "00:00:00");
+    out->len += sizeof "00:00:00";
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        *at++ = i ? ':' : before;
+        *at++ = (char)('0' + parts[i] / 10);
+        *at++ = (char)('0' + parts[i] % 10);
+    }
+}
+
 void calendar_add_time(Buf *out, int64_t micros, char separator) {
-    int64_t of_day = (micros % MICROS_PER_DAY + MICROS_PER_DAY) % MICROS_PER_DAY;
+    int64_t of_day = micros % MICROS_PER_DAY + (micros % MICROS_PER_DAY < 0 ? MICROS_PER_DAY : 0);
     int64_t seconds = of_day / MICROS_PER_SECOND, fraction = of_day % MICROS_PER_SECOND;
     calendar_add_date(out, floor_divide(micros, MICROS_PER_DAY));
-    add_digits(out, separator, seconds / 3600, 2);
-    add_digits(out, ':', seconds / 60 % 60, 2);
-    add_digits(out, ':', seconds % 60, 2);
+    add_clock(out, separator, (unsigned)seconds);
     if (!fraction) return;
     int width = 6;
     for (; fraction % 10 == 0; width--) fraction /= 10;

@@ -69,7 +69,7 @@ static bool start_upload(Arena *a, Export *e, Err *err) {
     Store *store;
     const char *key;
     return to_stdout(e->options) || (export_place(a, e->options->target, &store, &key, err) &&
-                                     store_upload(store, a, key, &e->upload, err));
+                                     store_export(store, a, key, &e->upload, err));
 }
 
 static bool finish_upload(const Export *e, Err *err) {

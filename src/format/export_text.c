@@ -2,7 +2,11 @@
  * and the round after is fetched. */
 #include "format/export_text.h"
 
+#include "db/scan.h"
+#include "db/scan_swap.h"
+#include "format/parquet/file_rows.h"
 #include "os/cores.h"
+#include "os/fs.h"
 #include "os/os.h"
 
 enum { PIECE_BYTES = 1 << 18, PIECES_PER_THREAD = 8, ROUNDS = 3 };
@@ -31,9 +35,20 @@ typedef struct {
     Buf plain;
 } Worker;
 
+/* A query that only reads a Parquet file needs no DuckDB, for as long as `file` does not give up.
+ */
+typedef struct {
+    Arena *arena;
+    Conn *conn;
+    const Shape *shape;
+    FileRows *file;
+    size_t rows_ahead; /* that the file has given, and the cursor has yet to pass */
+    Cursor *cursor;
+} Supply;
+
 typedef struct {
     const TextOutput *output;
-    Cursor *cursor;
+    Supply supply;
     size_t most_pieces;
     Worker *workers;
     Round rounds[ROUNDS];
@@ -73,16 +88,41 @@ static bool add_slice(Relay *r, Round *round) {
     return true;
 }
 
+static bool open_supply(Arena *a, Conn *conn, const Shape *shape, Supply *out, Err *err) {
+    *out = (Supply){arena_child(a), conn, shape};
+    const char *path = scan_parquet_in(a, shape->select);
+    if (path && path_root_length(path) && str_eq(shape->select.text, scan_parquet(a, path).text))
+        out->file = file_rows_open(out->arena, path, shape->schema);
+    return out->file || cursor_open(conn, out->arena, shape, &out->cursor, err);
+}
+
+/* The next batch, less any rows that have been given already. */
+static bool fetch_slice(Supply *s, Arena *held, Slice *out, Err *err) {
+    *out = (Slice){0};
+    if (s->file && file_rows_next(s->file, held, &out->batch)) {
+        s->rows_ahead += out->count = out->batch.rows;
+        return true;
+    }
+    s->file = NULL;
+    TRY(s->cursor || cursor_open(s->conn, s->arena, s->shape, &s->cursor, err));
+    TRY(cursor_next(s->cursor, held, &out->batch, err));
+    out->first = MIN(s->rows_ahead, out->batch.rows);
+    out->count = out->batch.rows - out->first;
+    s->rows_ahead -= out->first;
+    return true;
+}
+
 static bool fetch_round(Relay *r, Round *round, Err *err) {
     arena_free(round->arena);
     *round = (Round){arena_new(), .texts = round->texts};
     while (!r->has_ended) {
         if (!r->rest.count) {
-            Batch batch;
-            TRY(cancel_check(err) && cursor_next(r->cursor, r->held = arena_new(), &batch, err));
-            r->has_ended = !batch.rows;
-            r->rest = (Slice){batch, 0, batch.rows};
-            r->row_size = batch.rows ? batch_size(&batch) / batch.rows + 1 : 1;
+            const Batch *batch = &r->rest.batch;
+            arena_free(r->held);
+            r->held = arena_new();
+            TRY(cancel_check(err) && fetch_slice(&r->supply, r->held, &r->rest, err));
+            r->has_ended = !batch->rows;
+            r->row_size = batch->rows ? batch_size(batch) / batch->rows + 1 : 1;
         } else if (!add_slice(r, round)) {
             break;
         }
@@ -122,7 +162,7 @@ static bool relay_rows(Arena *a, Conn *conn, const Shape *shape, const TextOutpu
     Relay *r = NEW(a, Relay);
     *r = (Relay){output, .most_pieces = (size_t)threads * PIECES_PER_THREAD,
                  .workers = NEW_ARRAY(a, Worker, threads)};
-    TRY(cursor_open(conn, a, shape, &r->cursor, err));
+    TRY(open_supply(a, conn, shape, &r->supply, err));
     arena_defer(a, free_rounds, r);
     for (size_t i = 0; i < ROUNDS; i++) {
         r->rounds[i].texts = NEW_ARRAY(a, Buf, r->most_pieces);

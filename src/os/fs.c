@@ -283,6 +283,10 @@ bool file_stat(File *f, FileInfo *out, Err *err) {
 
 void file_start_sync(File *f) { system_start_sync(f->fd); }
 
+void file_reserve(File *f, int64_t offset, int64_t size) { system_reserve(f->fd, offset, size); }
+
+void file_uncache(File *f, int64_t size) { system_uncache(f->fd, size); }
+
 bool file_sync(File *f, Err *err) {
     uv_fs_t request;
     return check(CALL(uv_fs_fsync, f->fd), "sync", f->path, err);

@@ -69,6 +69,11 @@ MUST_USE bool file_write(File *f, Bytes bytes, Err *err);
 MUST_USE bool file_stat(File *f, FileInfo *out, Err *err);
 /* Starts writing to disk without waiting, so that a later sync has less to do. */
 void file_start_sync(File *f);
+/* Advice that these bytes are about to be written. Finding room for them at once is cheaper than
+ * block by block. The file's size does not change. */
+void file_reserve(File *f, int64_t offset, int64_t size);
+/* Advice that the first `size` bytes need not stay in memory once they are on disk. */
+void file_uncache(File *f, int64_t size);
 MUST_USE bool file_sync(File *f, Err *err);
 
 /* Holds an advisory lock on `path` until `a` is freed or the process ends.

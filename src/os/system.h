@@ -28,6 +28,8 @@ int system_make_private_folder(const char *path);
 void system_copy_permissions(const char *from, const char *to);
 int system_sync(const char *path);
 void system_start_sync(int fd);
+void system_reserve(int fd, int64_t offset, int64_t size);
+void system_uncache(int fd, int64_t size);
 /* Neither waits: UV_EAGAIN if another holder is in the way. The first lasts until the file is
  * closed, and keeps nobody from reading it. The second is exclusive, and lasts as long as `a`. */
 int system_lock(int fd, bool exclusive);

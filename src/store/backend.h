@@ -38,6 +38,7 @@ struct Store {
 struct Upload {
     Store *store;
     const char *key;
+    bool is_export;
     Hasher *hasher, *tail_hasher;
     size_t tail_size;
     const char *etag; /* S3 sets it in upload_finish, if the reply has one */

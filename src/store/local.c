@@ -7,7 +7,7 @@
 #include "os/hash.h"
 #include "os/thread.h"
 
-enum { WORTH_EARLY_SYNC = 64 << 10 };
+enum { WORTH_EARLY_SYNC = 64 << 10, CACHED_OF_EXPORT = 32 << 20 };
 static const char MADE[] = "made", DURABLE[] = "durable";
 
 typedef struct {
@@ -159,12 +159,17 @@ static bool local_upload(Store *s, Arena *a, const char *key, Upload **out, Err 
 
 static bool local_upload_write(Upload *upload, Arena *scratch, Bytes bytes, Err *err) {
     const char *aside = ((LocalUpload *)upload)->aside;
-    FileInfo still_there; /* appending would quietly start it again */
+    FileInfo so_far; /* were it gone, appending would quietly start it again */
     File *file;
     FAULT("store.write", err);
-    TRY(fs_stat(aside, &still_there, err) && file_open(scratch, aside, FILE_APPEND, &file, err));
+    TRY(fs_stat(aside, &so_far, err) && file_open(scratch, aside, FILE_APPEND, &file, err));
+    if (bytes.len < WORTH_EARLY_SYNC) return file_write(file, bytes, err);
+    file_reserve(file, so_far.size, (int64_t)bytes.len);
     TRY(file_write(file, bytes, err));
-    if (bytes.len >= WORTH_EARLY_SYNC) file_start_sync(file);
+    file_start_sync(file);
+    /* The next pieces then take the same memory, and push nothing else out of it. */
+    if (upload->is_export && so_far.size > CACHED_OF_EXPORT)
+        file_uncache(file, so_far.size - CACHED_OF_EXPORT);
     return true;
 }
 

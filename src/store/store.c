@@ -129,9 +129,15 @@ bool store_upload(Store *s, Arena *a, const char *key, Upload **out, Err *err) {
     return true;
 }
 
+bool store_export(Store *s, Arena *a, const char *key, Upload **out, Err *err) {
+    TRY(s->ops->upload(s, a, key, out, err));
+    (*out)->is_export = true;
+    return true;
+}
+
 bool upload_write(Upload *u, Bytes bytes, Err *err) {
     Arena *scratch = arena_new();
-    hasher_add(u->hasher, bytes);
+    if (u->hasher) hasher_add(u->hasher, bytes);
     if (u->tail_hasher) {
         hasher_add(u->tail_hasher, bytes);
         u->tail_size += bytes.len;

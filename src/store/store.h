@@ -76,6 +76,8 @@ MUST_USE bool store_remove_folder(Store *s, const char *folder, Err *err);
  * then abandons it. One thread at a time per upload. It keeps no file open between calls, so
  * thousands may be under way. */
 MUST_USE bool store_upload(Store *s, Arena *a, const char *key, Upload **out, Err *err);
+/* The same for a file that tarn will not read. It has no checksum, and is not kept in memory. */
+MUST_USE bool store_export(Store *s, Arena *a, const char *key, Upload **out, Err *err);
 MUST_USE bool upload_write(Upload *u, Bytes bytes, Err *err);
 MUST_USE bool upload_finish(Upload *u, Err *err);
 /* What is written from now on is also hashed by itself, so that it can be verified alone. */

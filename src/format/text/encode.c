@@ -1,7 +1,10 @@
 #include "format/text/encode.h"
 
 #include "base/map.h"
+#include "format/parquet/bits.h"
 #include "types/value.h"
+
+#include <stdio.h>
 
 static bool needs_quotes(Bytes text, char sep) {
     if (!text.len || text.data[0] == ' ' || text.data[text.len - 1] == ' ') return true;
@@ -78,113 +81,195 @@ static void add_cells(Buf *out, Buf *cell, const Column *c, size_t row, bool pre
     }
 }
 
-enum { MOST_MEMOS = 1 << 15, MOST_MEMOS_OF_COLUMN = 1 << 10, SHORT_LEAD = 32 };
+/* Rows are made a tile at a time. First each column spells its values into a text of its own, in a
+ * loop that suits its type. Then each row is put together from those texts by copying. */
+enum { TILE_ROWS = 64, SHORT_COPY = 32 };
+/* Most columns repeat a few values, so each remembers where it has spelt them. When it has spelt as
+ * many as it has memos it starts afresh, and if few came again, it does without for a while. */
+enum { MOST_MEMOS = 1 << 17, MOST_MEMOS_OF_COLUMN = 1 << 12, TILES_WITHOUT_MEMOS = 2048 };
 
-/* A value that has been written. Most columns repeat a few, and copying is faster than spelling. */
+/* A value and what goes before it, in its column's text. */
 typedef struct {
-    char text[23];
-    uint8_t len; /* 0 while unused */
-    uint64_t bits;
+    size_t start, len;
+} Spelt;
+
+typedef struct {
+    uint64_t bits[2];
+    uint32_t start, len; /* 0 while unused */
 } Memo;
 
 typedef struct {
-    Bytes lead; /* what goes before the value; SHORT_LEAD bytes of it can be read */
-    size_t width;
-    Memo *memos;   /* NULL unless `width` bytes are the whole value */
-    Column column; /* of the batch in hand */
+    Bytes lead;   /* what goes before each value */
+    size_t width; /* of a value; 0 if that is not all there is to it */
+    Buf text;     /* starts with a null */
+    size_t null_len;
+    Memo *memos;
+    size_t asked, missed; /* since the memos were cleared */
+    size_t tiles_to_wait; /* before they are used again */
 } Place;
 
 struct RowEncoder {
     CsvStyle style;
     LIST(Place) places;
     size_t memo_count; /* of each column; a power of two */
-    size_t row_room;   /* for all leads and memos */
-    Bytes row_end;
+    Spelt *tile;       /* row after row */
+    const char **texts;
+    char row_end[4];
     Buf cell;
 };
 
+static Bytes lead_of(Arena *a, const Field *field, bool is_first, CsvStyle style) {
+    Buf lead = {.arena = a};
+    if (!style.sep) {
+        buf_char(&lead, is_first ? '{' : ',');
+        json_quote(&lead, bytes_of(field->name));
+        buf_char(&lead, ':');
+    } else if (!is_first) {
+        buf_char(&lead, style.sep);
+    }
+    memset(buf_reserve(&lead, SHORT_COPY), 0, SHORT_COPY);
+    return buf_bytes(&lead);
+}
+
 RowEncoder *row_encoder_new(Arena *a, Schema schema, CsvStyle style) {
     RowEncoder *e = NEW(a, RowEncoder);
-    *e = (RowEncoder){style, .memo_count = MOST_MEMOS_OF_COLUMN, .cell.arena = a,
-                      .row_end = bytes_of(style.sep    ? "\n"
-                                          : schema.len ? "}\n"
-                                                       : "{}\n")};
+    *e = (RowEncoder){style, .memo_count = MOST_MEMOS_OF_COLUMN,
+                      .tile = NEW_ARRAY(a, Spelt, TILE_ROWS * schema.len),
+                      .texts = NEW_ARRAY(a, const char *, schema.len), .cell.arena = a};
+    snprintf(e->row_end, sizeof e->row_end, "%s\n", style.sep ? "" : schema.len ? "}" : "{}");
     while (e->memo_count > 1 && e->memo_count * schema.len > MOST_MEMOS) e->memo_count /= 2;
     EACH (field, schema) {
-        Buf lead = {.arena = a};
-        if (!style.sep) {
-            buf_char(&lead, e->places.len ? ',' : '{');
-            json_quote(&lead, bytes_of(field->name));
-            buf_char(&lead, ':');
-        } else if (e->places.len) {
-            buf_char(&lead, style.sep);
-        }
-        memset(buf_reserve(&lead, SHORT_LEAD), 0, SHORT_LEAD);
-        e->row_room += lead.len + SHORT_LEAD + sizeof(Memo);
-        size_t width = column_width(field->type);
-        bool is_plain = width && width <= sizeof(uint64_t);
-        PUSH(a, &e->places,
-             (Place){buf_bytes(&lead), width, is_plain ? NEW_ARRAY(a, Memo, e->memo_count) : NULL});
+        Place place = {lead_of(a, field, !e->places.len, style), .text.arena = a};
+        buf_add(&place.text, place.lead.data, place.lead.len);
+        if (!style.sep) buf_str(&place.text, "null");
+        place.null_len = place.text.len;
+        if (!type_is_nested(field->type)) place.width = column_width(field->type);
+        PUSH(a, &e->places, place);
     }
     return e;
 }
 
-static void spell(RowEncoder *e, Buf *out, const Column *c, size_t row) {
+/* Reads and writes up to SHORT_COPY bytes too many. Returns the end. */
+INLINED char *copy_roughly(char *to, const char *from, size_t len) {
+    memcpy(to, from, SHORT_COPY);
+    if (len > SHORT_COPY) {
+        memcpy(to + SHORT_COPY, from + SHORT_COPY, SHORT_COPY);
+        if (len > 2 * SHORT_COPY) memcpy(to, from, len);
+    }
+    return to + len;
+}
+
+static Spelt spell(RowEncoder *e, Place *place, const Column *c, size_t row) {
+    Buf *out = &place->text;
+    size_t start = out->len;
+    copy_roughly(buf_reserve(out, place->lead.len + SHORT_COPY), place->lead.data, place->lead.len);
+    out->len += place->lead.len;
     if (e->style.sep)
         add_cells(out, &e->cell, c, row, true, e->style);
     else
         value_json(out, c, row);
+    return (Spelt){start, out->len - start};
 }
 
-static uint64_t bits_at(const void *values, size_t width, size_t row) {
-    uint64_t bits = 0;
-    if (width == sizeof bits)
-        memcpy(&bits, (const char *)values + row * sizeof bits, sizeof bits);
-    else if (width == sizeof(uint32_t))
-        memcpy(&bits, (const char *)values + row * sizeof(uint32_t), sizeof(uint32_t));
-    else
-        bits = width == 1 ? ((const uint8_t *)values)[row] : ((const uint16_t *)values)[row];
-    return bits;
-}
+/* One column's part of a tile. */
+typedef struct {
+    const Column *column;
+    size_t first;  /* a multiple of TILE_ROWS */
+    uint64_t rows; /* a bit for each that is to be spelt */
+    Spelt *out;
+} Strip;
 
-static Memo *memo_for(const Place *place, size_t memo_count, size_t row, uint64_t *bits) {
-    const uint64_t *valid = place->column.valid;
-    if (!place->memos || (valid && !(valid[row / 64] >> row % 64 & 1))) return NULL;
-    *bits = bits_at(place->column.values, place->width, row);
-    return &place->memos[((*bits ^ *bits >> 32) * 0x9e3779b97f4a7c15 >> 48) & (memo_count - 1)];
-}
-
-/* `at` runs ahead of the length of `out`, which saves a trip to memory for every value. */
-static void add_row(RowEncoder *e, Buf *out, size_t row) {
-    const size_t memo_count = e->memo_count;
-    char *at = buf_reserve(out, e->row_room);
-    for (const Place *place = e->places.items, *end = place + e->places.len; place < end; place++) {
-        uint64_t bits = 0;
-        Memo *memo = memo_for(place, memo_count, row, &bits);
-        Bytes lead = place->lead;
-        if (lead.len <= SHORT_LEAD)
-            memcpy(at, lead.data, SHORT_LEAD);
-        else
-            memcpy(at, lead.data, lead.len);
-        at += lead.len;
-        size_t len = memo && memo->bits == bits ? memo->len : 0;
-        if (len) {
-            at = (char *)memcpy(at, memo, sizeof *memo) + len;
+/* Compiled once for each `width`. */
+INLINED void recall_strip(RowEncoder *e, Place *place, Strip strip, size_t width) {
+    const char *values = (const char *)strip.column->values + strip.first * width;
+    const size_t stride = e->places.len, mask = e->memo_count - 1;
+    const bool is_text = width == sizeof(Text) && strip.column->type->kind != TYPE_DECIMAL;
+    Memo *memos = place->memos;
+    for (uint64_t left = strip.rows; left; left &= left - 1) {
+        size_t i = (size_t)__builtin_ctzll(left);
+        uint64_t bits[2] = {0};
+        memcpy(bits, values + i * width, width);
+        Memo *memo = &memos[mix(bits[0] + mix(bits[1])) >> 48 & mask];
+        if (memo->bits[0] == bits[0] && (width <= sizeof *bits || memo->bits[1] == bits[1]) &&
+            memo->len) {
+            strip.out[i * stride] = (Spelt){memo->start, memo->len};
             continue;
         }
-        size_t start = out->len = (size_t)(at - out->data);
-        spell(e, out, &place->column, row);
-        at = buf_reserve(out, e->row_room);
-        if (!memo || (len = out->len - start) > sizeof memo->text) continue;
-        memcpy(memo->text, out->data + start, sizeof memo->text);
-        memo->bits = bits;
-        memo->len = (uint8_t)len;
+        Spelt spelt = strip.out[i * stride] = spell(e, place, strip.column, strip.first + i);
+        place->missed++;
+        /* A long text is only a pointer to memory that will hold other texts later. */
+        if ((!is_text || (uint32_t)bits[0] <= TEXT_INLINE) && place->text.len <= UINT32_MAX)
+            *memo = (Memo){{bits[0], bits[1]}, (uint32_t)spelt.start, (uint32_t)spelt.len};
     }
-    out->len = (size_t)(at - out->data);
-    buf_add(out, e->row_end.data, e->row_end.len);
+    place->asked += (size_t)__builtin_popcountll(strip.rows);
+}
+
+/* Whether the next tile is to use memos. Drops the text that none of them needs. */
+static bool ready_memos(const RowEncoder *e, Place *place) {
+    enum { TEXT_PER_MEMO = 64 };
+    if (!place->width || place->tiles_to_wait) {
+        place->tiles_to_wait -= place->tiles_to_wait > 0;
+        place->text.len = place->null_len;
+        return false;
+    }
+    if (!place->memos) place->memos = NEW_ARRAY(e->cell.arena, Memo, e->memo_count);
+    if (place->missed < 2 * e->memo_count && place->text.len < TEXT_PER_MEMO * e->memo_count)
+        return true;
+    if (place->missed > place->asked / 2) place->tiles_to_wait = TILES_WITHOUT_MEMOS;
+    memset(place->memos, 0, e->memo_count * sizeof(Memo));
+    place->text.len = place->null_len;
+    place->asked = place->missed = 0;
+    return !place->tiles_to_wait;
+}
+
+INLINED void spell_strip(RowEncoder *e, Place *place, Strip strip) {
+    const uint64_t *valid = strip.column->valid;
+    uint64_t nulls = valid && place->width ? strip.rows & ~valid[strip.first / TILE_ROWS] : 0;
+    strip.rows &= ~nulls;
+    for (; nulls; nulls &= nulls - 1)
+        strip.out[(size_t)__builtin_ctzll(nulls) * e->places.len] = (Spelt){0, place->null_len};
+    switch (ready_memos(e, place) ? place->width : 0) {
+    case 1: recall_strip(e, place, strip, 1); break;
+    case 2: recall_strip(e, place, strip, 2); break;
+    case 4: recall_strip(e, place, strip, 4); break;
+    case 8: recall_strip(e, place, strip, 8); break;
+    case 16: recall_strip(e, place, strip, 16); break;
+    default:
+        for (uint64_t left = strip.rows; left; left &= left - 1) {
+            size_t i = (size_t)__builtin_ctzll(left);
+            strip.out[i * e->places.len] = spell(e, place, strip.column, strip.first + i);
+        }
+    }
+}
+
+/* The rows lie within one tile. */
+VECTORISED static void add_tile(RowEncoder *e, Buf *out, const Batch *batch, size_t first,
+                                size_t count) {
+    const size_t width = e->places.len, skipped = first % TILE_ROWS;
+    const char **texts = e->texts;
+    for (size_t i = 0; i < width; i++) {
+        Place *place = &e->places.items[i];
+        spell_strip(e, place,
+                    (Strip){&batch->columns[i], first - skipped,
+                            UINT64_MAX >> (TILE_ROWS - count) << skipped, e->tile + i});
+        buf_reserve(&place->text, SHORT_COPY);
+        texts[i] = place->text.data;
+    }
+    const Spelt *spelt = e->tile + skipped * width;
+    size_t end_len = strlen(e->row_end), size = count * end_len;
+    for (size_t i = 0; i < count * width; i++) size += spelt[i].len;
+    char *at = buf_reserve(out, size + SHORT_COPY);
+    for (; count; count--, spelt += width) {
+        for (size_t i = 0; i < width; i++)
+            at = copy_roughly(at, texts[i] + spelt[i].start, spelt[i].len);
+        at = (char *)memcpy(at, e->row_end, sizeof e->row_end) + end_len;
+    }
+    out->len += size;
 }
 
 void row_encoder_add(RowEncoder *e, Buf *out, const Batch *batch, size_t first, size_t count) {
-    for (size_t i = 0; i < e->places.len; i++) e->places.items[i].column = batch->columns[i];
-    for (size_t row = first; row < first + count; row++) add_row(e, out, row);
+    for (size_t end = first + count; first < end; first += count) {
+        count = MIN(end - first, TILE_ROWS - first % TILE_ROWS);
+        add_tile(e, out, batch, first, count);
+    }
 }

@@ -45,6 +45,12 @@ int system_sync(const char *path) {
 
 void system_start_sync(int fd) { sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
+void system_reserve(int fd, int64_t offset, int64_t size) {
+    fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size);
+}
+
+void system_uncache(int fd, int64_t size) { posix_fadvise(fd, 0, size, POSIX_FADV_DONTNEED); }
+
 int system_lock(int fd, bool exclusive) {
     return result_of(flock(fd, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB));
 }

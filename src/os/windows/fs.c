@@ -167,6 +167,10 @@ int system_sync(const char *path) {
 
 void system_start_sync(int fd) { (void)fd; /* Windows starts within a second by itself */ }
 
+void system_reserve(int fd, int64_t offset, int64_t size) { (void)fd, (void)offset, (void)size; }
+
+void system_uncache(int fd, int64_t size) { (void)fd, (void)size; }
+
 int system_lock(int fd, bool exclusive) {
     /* Nobody may read a locked byte, so it is one far past the end of any file. */
     OVERLAPPED place = {.OffsetHigh = 1U << 30};
