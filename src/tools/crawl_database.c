@@ -1,4 +1,4 @@
-/* The tables of a database, as it declares them. */
+/* The tables of a database, with their columns and keys. */
 #include "os/fs.h"
 #include "source/database/pull.h"
 #include "tools/crawl.h"
@@ -13,6 +13,7 @@ static bool measure(Arena *a, Puller *p, CrawlTable *table, Err *err) {
     TRY(p->database->ops->run(p->database, a, str_fmt(a, "SELECT count(*) FROM %s", p->from),
                               &count, err));
     table->rows = rows_int(&count, 0, 0);
+    TRY(!p->database->ops->loosely_typed || puller_find_types(a, p, err));
     Schema schema = {0};
     EACH (column, p->columns) PUSH(a, &schema, (Field){column->name, column->type});
     table->fields = crawl_fields(a, schema);

@@ -1,6 +1,7 @@
 """Sources from SQLite, and what all databases share."""
 
 import contextlib
+import json
 import random
 import sqlite3
 from datetime import date, datetime
@@ -49,6 +50,19 @@ def test_a_column_takes_the_type_that_holds_all_its_values(project, db):
     project.run()
     columns = list(zip(*project.rows("bronze.t"), strict=True))[1:-1]
     assert [list(column) for column in columns] == [loaded or given for _, given, loaded in cases]
+
+
+def test_crawl_shows_the_types_that_a_load_gives(project, db):
+    db.execute("CREATE TABLE t (id INTEGER, amount INTEGER, day DATE, undeclared)")
+    db.executemany("INSERT INTO t VALUES (?, 1, '2024-01-02', 3)", [(n,) for n in range(1500)])
+    db.execute("INSERT INTO t VALUES (1500, 2.5, 'soon', 4)")
+    [table] = json.loads(project.tarn("crawl", "sqlite:shop.db", "--json").stdout)["tables"]
+    shown = [field["type"] for field in table["columns"]]
+    assert shown == ["BIGINT", "DOUBLE", "VARCHAR", "BIGINT"]
+    source(project)
+    project.run()
+    described = project.tarn("query", "--format", "json", "DESCRIBE bronze.t").stdout.splitlines()
+    assert [json.loads(line)["column_type"] for line in described][:4] == shown
 
 
 @pytest.mark.parametrize("seed", seeds(quick=[0], long=range(1, 6)))

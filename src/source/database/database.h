@@ -26,6 +26,7 @@ typedef struct {
     const char *name;
     char quote;          /* around a name */
     size_t longest_name; /* in bytes, if longer ones are cut short in silence; or 0 */
+    bool loosely_typed;  /* a column may hold any value, whatever type it declares */
     /* The statements that start reading one snapshot, and those that start the only export. */
     const char *const *start_reading, *const *start_writing;
     /* Gives each table's schema (or null) and name, in a row for each column of its primary key, or

@@ -100,6 +100,13 @@ static bool read_once(Arena *a, const Puller *from, DatabaseColumns columns, con
     return scratch_table_finish(p.table, &out->rows, err);
 }
 
+bool puller_find_types(Arena *a, Puller *p, Err *err) {
+    bool fits;
+    do TRY(read_once(a, p, p->columns, "", NULL, &fits, err));
+    while (!fits);
+    return true;
+}
+
 bool pull_rows(Arena *a, const Puller *p, DatabaseColumns columns, const char *condition,
                Pulled *out, Err *err) {
     const char *where = condition ? str_fmt(a, " WHERE %s", condition) : "";

@@ -23,6 +23,8 @@ MUST_USE bool puller_open(Arena *a, Db *db, const DatabaseSource *source, const 
                           Puller *out, Err *err);
 /* The same on a connection that is open. */
 MUST_USE bool puller_describe(Arena *a, const DatabaseSource *source, Puller *p, Err *err);
+/* Reads every row, keeps none, and widens `p->columns` to the types that a load would give them. */
+MUST_USE bool puller_find_types(Arena *a, Puller *p, Err *err);
 /* Some of its columns, of the rows for which `condition` is true; NULL for all. */
 MUST_USE bool pull_rows(Arena *a, const Puller *p, DatabaseColumns columns, const char *condition,
                         Pulled *out, Err *err);

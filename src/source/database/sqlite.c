@@ -116,6 +116,7 @@ static void add_literal(Database *db, Buf *out, Bytes text) {
 static const DatabaseOps OPS = {
     .name = "SQLite",
     .quote = '`', /* a name in double quotes that no column has would be taken for text */
+    .loosely_typed = true,
     .start_reading = (const char *const[]){"PRAGMA trusted_schema = OFF", "BEGIN",
                                            "SELECT count(*) FROM sqlite_master", NULL},
     .list_tables =
