@@ -63,7 +63,7 @@ static StrList names_of(Arena *a, DatabaseColumns columns) {
 }
 
 /* True where a row of `pulled`, called new, and a stored one, called old, agree in these columns.
- */
+ * Values of two types agree if each converts to the other, as 5 and 5.0 do. */
 static Sql agree_in(const Surveyor *s, const Relation *pulled, DatabaseColumns columns) {
     Arena *a = s->arena;
     SqlList terms = {0};
@@ -73,10 +73,11 @@ static Sql agree_in(const Surveyor *s, const Relation *pulled, DatabaseColumns c
         bool compares =
             type_eq(type, old->type) || (type_is_exact(type) && type_is_exact(old->type));
         PUSH(a, &terms,
-             sql_fmt(a,
-                     compares ? "new.%I IS NOT DISTINCT FROM old.%I"
-                              : "new.%I::VARCHAR IS NOT DISTINCT FROM old.%I::VARCHAR",
-                     column->name, old->name));
+             compares ? sql_fmt(a, "new.%I IS NOT DISTINCT FROM old.%I", column->name, old->name)
+                      : sql_fmt(a,
+                                "TRY_CAST(new.%I AS %T) IS NOT DISTINCT FROM old.%I AND "
+                                "new.%I IS NOT DISTINCT FROM TRY_CAST(old.%I AS %T)",
+                                column->name, old->type, old->name, column->name, old->name, type));
     }
     return sql_join(a, terms, " AND ");
 }
@@ -235,6 +236,18 @@ static const char *declaration_hash(const Surveyor *s) {
     return hash_bytes(s->arena, buf_bytes(&text));
 }
 
+/* The few rows that a run reads may fit a narrower type than the table has needed. A column that
+ * once had to be text stays so, spelt by the database. Where the database's types are loose, so
+ * does any other: a 1 in a BOOLEAN column that also holds a 2 is a number. */
+static void keep_widened_types(const Surveyor *s) {
+    bool is_loose = s->puller.database->ops->loosely_typed;
+    EACH (column, s->puller.columns) {
+        const Type *stored = stored_field(s, column->name)->type;
+        if (type_is_plain_text(stored) || (is_loose && !type_is_nested(stored)))
+            column->type = stored;
+    }
+}
+
 static bool survey(Surveyor *s, const Snapshot *table, const TableRecord *record, Err *err) {
     Arena *a = s->arena;
     RawFile *file = &s->out->file;
@@ -248,10 +261,7 @@ static bool survey(Surveyor *s, const Snapshot *table, const TableRecord *record
     bool is_comparable =
         last && str_starts(last->hash, declared) && stores_all(s, s->puller.columns);
     if (is_comparable || (last && s->source->keeps_deleted && stores_all(s, s->key))) {
-        /* A column that once had to be text stays so, spelt by the database. */
-        EACH (column, s->puller.columns)
-            if (is_comparable && type_is_plain_text(stored_field(s, column->name)->type))
-                column->type = type_of(TYPE_TEXT);
+        if (is_comparable) keep_widened_types(s);
         s->key.len = 0;
         TRY(find_columns(s, err) && find_changes(s, is_comparable, err));
         bool is_same =

@@ -177,6 +177,20 @@ def test_the_server_is_asked_for_few_whole_rows(project, db):
     assert len(stored(project)) == 4
 
 
+def test_a_column_that_is_stored_wider_than_it_is_declared_is_no_change(project, db):
+    db.sql(
+        "CREATE TABLE t (id INT PRIMARY KEY, v DOUBLE PRECISION, at INT); INSERT INTO t VALUES (1, 2.5, 1)"
+    )
+    source(project, db, **KEYED, deletes="keep")
+    load(project)
+    db.sql("DROP TABLE t; CREATE TABLE t (id INT PRIMARY KEY, v INT, at INT); INSERT INTO t VALUES (2, 5, 2)")
+    load(project)
+    assert load(project)["status"] == "unchanged"
+    db.sql("UPDATE t SET v = 6")
+    load(project)
+    assert stored(project) == [("1", "2.5"), ("2", "6.0")]
+
+
 def test_deleted_rows_can_be_kept_through_new_columns(project, db):
     keyed_table(project, db, 3, deletes="keep")
     db.sql("DELETE FROM t WHERE id = 1")

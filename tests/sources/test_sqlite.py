@@ -41,6 +41,8 @@ def test_a_column_takes_the_type_that_holds_all_its_values(project, db):
         ("DATE", ["2024-02-29", "2023-02-29"], None),
         ("DATETIME", ["2024-01-02T03:04:05.5", None], [datetime(2024, 1, 2, 3, 4, 5, 500000), None]),
         ("DATETIME", ["2024-01-02 03:04:05+02:00", None], None),
+        ("DATETIME", ["2024-01-02 03:04:05.000006000", None], [datetime(2024, 1, 2, 3, 4, 5, 6), None]),
+        ("DATETIME", ["2024-01-02 03:04:05.000006001", None], None),
         ("DATETIME", [1700000000, None], None),
     ]
     db.execute(f"CREATE TABLE t (id, {', '.join(f'c{n} {case[0]}' for n, case in enumerate(cases))})")
@@ -101,6 +103,18 @@ def test_a_later_value_widens_its_column(project, db, deletes):
     project.run()
     assert [float(v) for (v,) in project.rows("bronze.t", "v") if v != "x"] == [1, 2, 2.5, 5]
     assert project.run() == {"bronze.t": "unchanged"}
+
+
+def test_changed_rows_that_fit_the_declared_types_keep_the_wider_ones(project, db):
+    db.execute('CREATE TABLE t (Id, v INTEGER, flag BOOLEAN, word TEXT, "Changed At")')
+    db.execute("INSERT INTO t VALUES (1, 2.5, 2, x'ff', 1), (2, 5, 1, 'é', 2)")
+    source(project, **KEYED)
+    project.run()
+    assert project.run() == {"bronze.t": "unchanged"}
+    db.execute("INSERT INTO t VALUES (3, 7, 0, 'ü', 3)")
+    project.run()
+    rows = [(2.5, 2, b"\xff"), (5, 1, "é".encode()), (7, 0, "ü".encode())]
+    assert project.rows("bronze.t", "v", "flag", "word") == rows
 
 
 def test_a_whole_table_goes_through_select_and_keeps_snapshots(project, db):

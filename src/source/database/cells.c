@@ -174,7 +174,8 @@ static void add_spelt_moment(Cells *c, Bytes text) {
     const size_t date_len = strlen("2000-01-01"), longest = strlen("2000-01-01 00:00:00.000000");
     bool is_date = c->column.type->kind == TYPE_DATE;
     int64_t micros;
-    if (text.len >= date_len && text.len <= (is_date ? date_len : longest) &&
+    bool is_too_fine = text.len > longest && strspn(text.data + longest, "0") < text.len - longest;
+    if (text.len >= date_len && (is_date ? text.len == date_len : !is_too_fine) &&
         strlen(text.data) == text.len && !strpbrk(text.data + date_len, "Z+-") &&
         calendar_parse(text.data, &micros))
         cells_moment(c, is_date ? micros / MICROS_PER_DAY : micros);
