@@ -488,7 +488,8 @@ bool lake_fail_missing(Lake *lake, const char *name, Err *err) {
         EACH (table, tables) {
             TableName plain;
             lake_plain_name(lake, a, *table, &plain);
-            PUSH(a, &known, name_text(a, plain));
+            /* A shared schema alone does not make two names alike. */
+            if (strs_nearest((StrList){&plain.name, 1}, bare)) PUSH(a, &known, name_text(a, plain));
             if (str_eq_nocase(plain.name, bare)) nearest = name_text(a, plain);
         }
     }

@@ -70,6 +70,13 @@ def test_a_table_that_no_run_builds(project):
     assert "definitions/far.js only declares it" in said and "definitions/off.sqlx is disabled" in said
 
 
+def test_only_a_table_with_a_similar_name_is_suggested(project):
+    project.model("trips", "SELECT 1 AS n", schema="bronze")
+    project.run()
+    assert '"tarn run" builds' in project.tarn("query", "FROM bronze.zones", status=1).stderr
+    assert 'Did you mean "bronze.trips"?' in project.tarn("query", "FROM bronz.trip", status=1).stderr
+
+
 def test_tables_by_name(project):
     project.model("t", "SELECT 1 AS n")
     project.model("other", "SELECT 1 AS n")
