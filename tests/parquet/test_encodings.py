@@ -1,6 +1,7 @@
 """Columns long enough to change encoding midway and to fill several pages and row groups."""
 
 import random
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -156,3 +157,17 @@ def test_every_page_has_a_checksum(folder):
         damaged[end - 1] ^= 1
         with pytest.raises(OSError, match="CRC"):
             pq.read_table(folder.write("bad.parquet", bytes(damaged)), page_checksum_verification=True)
+
+
+def test_a_few_rows_are_read_without_most_of_their_column(project):
+    project.model("t", "SELECT sqrt(i) AS x FROM range(200000) t(i) ORDER BY i")
+    project.run()
+    (file,) = added_files(project, "silver.t")
+    chunk = row_groups(file["path"])[0].column(0)
+    damaged = bytearray(Path(file["path"]).read_bytes())
+    damaged[chunk.data_page_offset + chunk.total_compressed_size // 8] ^= 1
+    copy = pq.ParquetFile(project.write("bad.parquet", bytes(damaged)), page_checksum_verification=True)
+    batches = copy.iter_batches(1000)
+    assert next(batches)["x"][4].as_py() == 2
+    with pytest.raises(OSError, match="CRC"):
+        list(batches)

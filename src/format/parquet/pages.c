@@ -9,7 +9,7 @@
 #include <snappy-c.h>
 
 enum {
-    PAGE_BYTES = 1 << 20,
+    PAGE_BYTES = 1 << 17, /* small, since a reader that wants a few rows decodes their whole page */
     PAGE_LEVELS = 1 << 17,
     LARGEST_PAGE = 1800 << 20, /* its size must fit 31 bits even if compression makes it grow */
     SAMPLE_BYTES = 4096,
