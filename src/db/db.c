@@ -23,12 +23,23 @@
 #define WRITER_MEMORY_PER_THREAD INT64_C(96000000)
 enum { CONNECTIONS_BEFORE_RENEWAL = 500 };
 
+/* An instance that is being opened, and has nothing of tarn's yet. */
+typedef struct {
+    Arena *arena;   /* NULL if there is none */
+    Thread *thread; /* NULL unless it was begun ahead */
+    duckdb_config config;
+    duckdb_database handle; /* NULL if it failed */
+    char *problem;
+} Opening;
+
 struct Db {
     Arena *arena; /* the instance's */
     Limits limits;
     bool is_private;
     Lock *lock; /* for all that follows */
+    Opening opening;
     duckdb_database handle;
+    Arena *pool;
     Drains *drains;
     StandIns *stand_ins;
     Reach *reach;
@@ -50,7 +61,11 @@ static struct {
     int working;   /* private instances that are open, and not waiting for a file */
     int64_t ended; /* private instances that have closed */
     bool process_ends;
-    duckdb_database left; /* open for good; noted here so that it is no leak */
+    /* Open for good, with its pool asleep; noted here so that it is no leak. */
+    struct {
+        duckdb_database handle;
+        Arena *pool;
+    } left;
 } instances;
 
 void db_process_ends(void) { instances.process_ends = true; }
@@ -96,14 +111,41 @@ static void watch_for_cancel(void *subject) {
     lock_release(db->lock);
 }
 
+static void open_instance(void *opening) {
+    Opening *o = opening;
+    duckdb_get_or_create_from_cache(instances.cache, NULL, &o->handle, o->config, &o->problem);
+}
+
+static bool finish_opening(Db *db, Err *err) {
+    Opening *o = &db->opening;
+    if (o->thread)
+        thread_join(o->thread);
+    else
+        open_instance(o);
+    db->handle = o->handle;
+    bool ok = o->handle || db_fail((Sql){0}, o->problem, err);
+    duckdb_free(o->problem);
+    duckdb_destroy_config(&o->config);
+    arena_free(o->arena);
+    *o = (Opening){0};
+    return ok;
+}
+
 static void close_instance(Db *db) {
+    Err ignored;
     bool was_open = db->handle;
-    bool is_left = was_open && instances.process_ends && !catalogs_had_any_sql(db->catalogs);
-    arena_free(db->arena); /* first, since the pool is in it */
-    if (is_left && !instances.left) {
-        instances.left = db->handle;
-        return;
+    bool is_bare = db->opening.arena ? finish_opening(db, &ignored)
+                                     : was_open && !catalogs_had_any_sql(db->catalogs);
+    bool is_left = is_bare && instances.process_ends && !instances.left.handle;
+    if (is_left) {
+        instances.left.handle = db->handle;
+        instances.left.pool = db->pool;
+    } else {
+        arena_free(db->pool);
     }
+    db->pool = NULL;
+    arena_free(db->arena);
+    if (is_left) return;
     duckdb_close(&db->handle);
     if (was_open && db->is_private) count_private(-1);
 }
@@ -228,8 +270,9 @@ static const char *spill_folder(Arena *a, const Db *db) {
     return spills ? path_join(a, db->limits.scratch, name) : "";
 }
 
-static bool open_instance(Db *db, Err *err) {
-    Arena *a = db->arena;
+static void configure(Db *db) {
+    Opening *o = &db->opening;
+    Arena *a = o->arena = arena_new();
     int64_t memory = db->limits.memory - FIXED_MEMORY - db_writer_memory(db) * db_jobs(db);
     if (db->is_private) memory /= db_jobs(db);
     const char *const settings[][2] = {
@@ -238,7 +281,7 @@ static bool open_instance(Db *db, Err *err) {
         {"external_threads", str_fmt(a, "%d", db->limits.threads)},
         {"scheduler_process_partial", "true"},
         {"memory_limit", str_fmt(a, "%" PRId64 "B", memory)},
-        {"temp_directory", spill_folder(a, db)},
+        {"temp_directory", ""}, /* until it is known */
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
         {"allow_persistent_secrets", "false"},
@@ -254,24 +297,32 @@ static bool open_instance(Db *db, Err *err) {
     };
     static uv_once_t once = UV_ONCE_INIT;
     uv_once(&once, start_instances);
-    duckdb_config config;
-    char *problem = NULL;
-    duckdb_create_config(&config);
+    duckdb_create_config(&o->config);
     for (size_t i = 0; i < COUNT(settings); i++)
-        duckdb_set_config(config, settings[i][0], settings[i][1]);
-    bool ok = duckdb_get_or_create_from_cache(instances.cache, NULL, &db->handle, config,
-                                              &problem) == DuckDBSuccess ||
-              db_fail((Sql){0}, problem, err);
-    duckdb_free(problem);
-    duckdb_destroy_config(&config);
-    return ok;
+        duckdb_set_config(o->config, settings[i][0], settings[i][1]);
+}
+
+void db_open_ahead(Db *db) {
+    lock_take(db->lock);
+    Opening *o = &db->opening;
+    if (db->limits.threads > 1 && !db->handle && !o->arena) {
+        configure(db);
+        o->thread = thread_start(o->arena, open_instance, o);
+    }
+    lock_release(db->lock);
+}
+
+static bool set_spill_folder(Db *db, duckdb_connection connection, Err *err) {
+    Sql statement = sql_fmt(db->arena, "SET temp_directory = %L", spill_folder(db->arena, db));
+    return connection_execute(connection, statement, err);
 }
 
 static bool start(Db *db, Err *err) {
-    TRY(open_instance(db, err));
+    if (!db->opening.arena) configure(db);
+    TRY(finish_opening(db, err));
     duckdb_connection first;
     duckdb_connect(db->handle, &first);
-    bool ok = s3_start(&db->s3, first, err) &&
+    bool ok = s3_start(&db->s3, first, err) && set_spill_folder(db, first, err) &&
               connection_execute(first, sql_trusted("SET GLOBAL TimeZone = 'UTC'"), err);
     db->catalogs = catalogs_new(db->arena);
     db->drains = drains_register(db->arena, first);
@@ -291,7 +342,7 @@ static bool start(Db *db, Err *err) {
     }
     if (db->is_private) count_private(1);
     if (!db->watcher) db->watcher = thread_start(db->watcher_arena, watch_for_cancel, db);
-    pool_start(db->arena, db->handle, db->limits.threads - 1);
+    pool_start(db->pool = arena_new(), db->handle, db->limits.threads - 1);
     return true;
 }
 
@@ -316,13 +367,10 @@ bool db_set_scratch(Db *db, const char *folder, Err *err) {
     db->limits.scratch = folder;
     if (!db->handle) return true;
     if (!db->s3.loaded) reach_copy_to(db->arena, db->reach, folder);
-    Arena *a = arena_new();
     duckdb_connection connection;
     duckdb_connect(db->handle, &connection);
-    bool ok = connection_execute(connection,
-                                 sql_fmt(a, "SET temp_directory = %L", spill_folder(a, db)), err);
+    bool ok = set_spill_folder(db, connection, err);
     duckdb_disconnect(&connection);
-    arena_free(a);
     return ok;
 }
 

@@ -21,6 +21,8 @@ typedef struct {
 
 /* Cheap: DuckDB itself starts with the first connection. Time zone is UTC. */
 Db *db_new(Arena *a, Limits limits);
+/* Lets DuckDB start on another core, for a caller that has other work before it connects. */
+void db_open_ahead(Db *db);
 /* An instance for one job, so that what its SQL sets, attaches or creates reaches no other. It has
  * the limits, functions and access to S3 of `shared`, and one job's share of DuckDB's memory. It
  * ends with `a`, before `shared` does. Like db_new, it costs nothing until it is connected to.

@@ -17,7 +17,15 @@ double os_seconds(void) { return (double)uv_hrtime() / 1e9; }
 
 void os_sleep(int64_t millis) { uv_sleep((unsigned)MAX(millis, 0)); }
 
-int os_cpu_count(void) { return (int)uv_available_parallelism(); }
+static int cpu_count;
+
+static void count_cpus(void) { cpu_count = (int)uv_available_parallelism(); }
+
+int os_cpu_count(void) {
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, count_cpus);
+    return cpu_count;
+}
 
 int64_t os_memory(void) {
     uint64_t total = uv_get_total_memory(), limit = uv_get_constrained_memory();

@@ -83,14 +83,11 @@ typedef struct {
     Db *db;
     Arena **arenas; /* one per worker */
     LIST(Unknown) unknown;
-    bool expects_load;
     LIST(RawFile *) packed; /* to be hashed decompressed */
 } Identifying;
 
 static bool identify_one(void *context, size_t index, int worker, Err *err) {
     const Identifying *job = context;
-    Conn *unused; /* DuckDB takes as long to start as a large file takes to hash */
-    if (index == job->unknown.len) return db_connect(job->db, job->arenas[worker], &unused, err);
     const Unknown *u = &job->unknown.items[index];
     return raw_identify(job->arenas[worker], job->db, u->file, u->stamp, u->hash, err);
 }
@@ -198,12 +195,13 @@ static bool identify(const Surveyor *s, RawFiles files, Err *err) {
             TRY(raw_identify(a, job.db, file, u.stamp, u.hash, err));
         else
             PUSH(a, &job.unknown, u.hash ? u : (Unknown){file});
-        job.expects_load |= !u.hash && !s->only_looks;
+        /* DuckDB takes as long to start as a large file takes to hash. */
+        if (!u.hash && !s->only_looks) db_open_ahead(job.db);
     }
     int threads = db_limits(job.db).threads;
     job.arenas = NEW_ARRAY(a, Arena *, threads);
     for (int i = 0; i < threads; i++) job.arenas[i] = arena_child(a);
-    TRY(cores_for(job.unknown.len + job.expects_load, threads, identify_one, &job, err));
+    TRY(cores_for(job.unknown.len, threads, identify_one, &job, err));
     choose_packed(a, &job, s->out->loaded, files, cache);
     TRY(cores_for(job.packed.len, threads, unpack_one, &job, err));
     write_cache(s, "hashes", hashes_to_cache(s, files), cache);

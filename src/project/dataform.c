@@ -1,4 +1,5 @@
 /* Asks the host in js/ to compile the project, and places its errors in the user's files. */
+#include "db/db.h"
 #include "project/js.h"
 #include "project/lines.h"
 #include "project/loader.h"
@@ -119,6 +120,7 @@ bool dataform_compile(Loader *l, Compilation *found, json_t **reply, Err *err) {
         return true;
     }
     TRY(tree_list(l->tree, "includes", &files, err));
+    if (l->options->db) db_open_ahead(l->options->db);
     JsRun run = {l->tree, json_keep(a, make_request(l, files)),
                  l->options->timeout_ms ? l->options->timeout_ms : DEFAULT_TIMEOUT_MS,
                  &l->project->notices};
