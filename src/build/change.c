@@ -274,6 +274,12 @@ static Shape with_all_columns(const Change *c, const Shape *shape) {
     return full;
 }
 
+static bool queries_staged_rows(const Action *action) {
+    EACH (check, action->checks)
+        if (!check_is_row_check(check)) return true;
+    return action->incremental.unique_key.len;
+}
+
 static bool add_judged(Change *c, const Shape *shape, bool ordered, JudgedFiles files,
                        WriteResult *result, Err *err) {
     Step *step = c->step;
@@ -284,6 +290,8 @@ static bool add_judged(Change *c, const Shape *shape, bool ordered, JudgedFiles 
     TRY(leave_out_erased(c, full.schema, &full.select, err));
     WriteJob job = {full.select, ordered, .kept = c->table.relation,
                     .diverted = c->quarantine.relation, .progress = &step->report->progress};
+    if (c->ends_step && !queries_staged_rows(step->action)) job.on_computed = step->on_computed;
+    job.context = step;
     job.part_column = SOURCE_FILE_COLUMN;
     if (files.len > 1)
         EACH (file, files) PUSH(a, &job.parts, (*file)->label);

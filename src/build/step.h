@@ -44,8 +44,8 @@ typedef struct Step {
         struct Scripting *scripting;     /* see googlesql/scripting.h */
     } attempt;
     void (*on_begin)(struct Step *step);
-    void (*on_computed)(struct Step *step); /* all that is left of the attempt is to commit */
-    void *context;                          /* of a builder that the caller of the run supplied */
+    void (*on_computed)(void *step); /* all that is left of the attempt is to sync and commit */
+    void *context;                   /* of a builder that the caller of the run supplied */
 } Step;
 
 /* Builds the action, or finds that there is nothing to do and returns without calling step_begin.

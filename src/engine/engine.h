@@ -36,6 +36,9 @@ typedef struct {
     Relation kept, diverted;
     int64_t max_rows_per_file;
     _Atomic int64_t *progress; /* rows so far are added here; may be NULL */
+    /* An engine may call this once it has only the store to wait for; may be NULL. */
+    void (*on_computed)(void *context);
+    void *context;
     /* On DuckDB, rows can also be counted by a text column, all of whose values are `parts`. */
     const char *part_column;
     StrList parts;

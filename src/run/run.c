@@ -15,7 +15,7 @@
 #include "run/history_recorder.h"
 #include "run/journal.h"
 
-enum { MOST_ATTEMPTS = 40, TICK_MS = 100 };
+enum { MOST_ATTEMPTS = 40, TICK_MS = 100, STEPS_PER_SEAT = 4 };
 
 typedef struct Runner Runner;
 
@@ -38,18 +38,25 @@ struct Runner {
     Lock *lock;          /* for what follows, for each report's status, and for the observer */
     Lock *shared_tables; /* held by an action whose scripts write a table that others' do */
     Recorder *recorder;  /* NULL if the run is not recorded */
+    /* Whether the history has the run, or never will. Until then, steps only survey their inputs.
+     */
+    bool is_entered;
     Readers *readers;
     BigQuery *bigquery; /* NULL unless the actions run there */
     Samples *samples;   /* NULL unless the environment defers to BigQuery */
     LIST(Turn *) turns;
     Turn **ready;
     size_t taken, queued, finished;
-    /* A step computes only while it has a seat. A commit mostly waits, for the disk or for S3, so a
-     * step that has nothing else left gives its seat to the next. */
+    /* A step computes only while it has a seat. Storing its files and its commit mostly waits, for
+     * the disk or for S3, so a step that has nothing else left gives its seat to the next. */
     size_t free_seats;
 };
 
-/* These two with the lock held. */
+/* These three with the lock held. */
+static void await_entry(Runner *r) {
+    while (!r->is_entered) lock_wait(r->lock, -1);
+}
+
 static void take_seat(Runner *r, Turn *turn) {
     if (turn->has_seat) return;
     while (!r->free_seats) lock_wait(r->lock, -1);
@@ -63,16 +70,17 @@ static void leave_seat(Runner *r, Turn *turn) {
     lock_wake_all(r->lock);
 }
 
-static void make_room(Step *step) {
+static void make_room(void *step) {
     Runner *r = ((Turn *)step)->runner;
     lock_take(r->lock);
-    leave_seat(r, (Turn *)step);
+    leave_seat(r, step);
     lock_release(r->lock);
 }
 
 static void announce(Step *step) {
     Runner *r = ((Turn *)step)->runner;
     lock_take(r->lock);
+    await_entry(r);
     if (step->report->status != STEP_RUNNING && r->options->observer.started)
         r->options->observer.started(r->options->observer.context, step->report);
     step->report->status = STEP_RUNNING;
@@ -196,6 +204,7 @@ static StepStatus take_turn(Turn *turn) {
 
 /* With the lock held. */
 static void finish(Runner *r, Turn *turn, StepStatus status) {
+    await_entry(r);
     turn->report.status = status;
     r->finished++;
     recorder_step_ended(r->recorder, &turn->report);
@@ -297,14 +306,18 @@ static void plan(Arena *a, Runner *r) {
         if (!(*turn)->waits_for) r->ready[r->queued++] = *turn;
 }
 
-static void run_all(Arena *a, Runner *r) {
+static void run_all(Arena *a, Runner *r, bool recorded) {
     const RunObserver *observer = &r->options->observer;
     size_t seats = r->free_seats = (size_t)db_jobs(lake_db(r->lake));
     /* With one seat, each step ends before the next begins. */
-    size_t count = MIN(seats > 1 ? 2 * seats : 1, r->report->steps.len);
+    size_t count = MIN(seats > 1 ? STEPS_PER_SEAT * seats : 1, r->report->steps.len);
     Thread **workers = NEW_ARRAY(a, Thread *, count);
     for (size_t i = 0; i < count; i++) workers[i] = thread_start(a, work, r);
+    Recorder *recorder = recorded ? recorder_begin(a, r->report) : NULL;
     lock_take(r->lock);
+    r->recorder = recorder;
+    r->is_entered = true;
+    lock_wake_all(r->lock);
     for (double next = os_seconds() + TICK_MS / 1000.0; r->finished < r->report->steps.len;) {
         lock_wait(r->lock, TICK_MS / 2);
         if (os_seconds() < next) continue;
@@ -331,8 +344,7 @@ bool run_project(Arena *a, Lake *lake, const RunOptions *options, RunReport **ou
     plan(a, &runner);
     bool recorded = !options->unrecorded && !options->step.dry_run;
     if (recorded) project_keep_facts(project);
-    if (recorded) runner.recorder = recorder_begin(a, report);
-    run_all(a, &runner);
+    run_all(a, &runner, recorded);
     EACH (step, report->steps) report->ok &= (*step)->status < STEP_FAILED;
     report->cancelled = !report->ok && cancel_requested();
     report->seconds = os_seconds() - start;

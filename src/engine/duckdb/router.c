@@ -227,6 +227,9 @@ bool router_finish(Router *r, Arena *a, WriteResult *out, Err *err) {
                          .parts = arena_copy(a, r->parts, r->job->parts.len * sizeof *r->parts)};
     for (size_t i = 0; i < r->job->parts.len; i++)
         out->parts[i].tallies = tallies_copy(a, r->parts[i].tallies, rules);
+    TRY(table_writer_close(r->kept.writer, err) &&
+        (!r->diverted.writer || table_writer_close(r->diverted.writer, err)));
+    if (r->job->on_computed) r->job->on_computed(r->job->context);
     TRY(table_writer_finish(r->kept.writer, a, &out->kept, err));
     if (!r->diverted.writer || table_writer_finish(r->diverted.writer, a, &out->diverted, err))
         return true;

@@ -53,6 +53,7 @@ typedef struct Draft {
  * to the other drafts of a file that is ending. */
 typedef struct {
     TableFiles *files;
+    Arena *arena;
     Arena *thread_arena; /* NULL until its first draft */
     Thread *thread;
     Draft *draft; /* NULL while it is idle */
@@ -99,13 +100,6 @@ static void release(void *subject) {
         EACH (file, t->files) remove_folders(t, (*file)->destination->folder);
 }
 
-static void wait_for_helpers(TableFiles *t) {
-    lock_take(t->lock);
-    for (size_t i = 0; i < t->helpers.len; i++)
-        while (t->helpers.items[i]->draft) lock_wait(t->lock, -1);
-    lock_release(t->lock);
-}
-
 static void end_thread(Helper *h) {
     if (h->thread_arena) thread_join(h->thread);
     arena_free(h->thread_arena);
@@ -113,8 +107,15 @@ static void end_thread(Helper *h) {
 
 static void stop_helpers(void *subject) {
     TableFiles *t = subject;
-    wait_for_helpers(t);
-    EACH (helper, t->helpers) end_thread(*helper);
+    lock_take(t->lock);
+    for (size_t i = 0; i < t->helpers.len; i++)
+        while (t->helpers.items[i]->draft) lock_wait(t->lock, -1);
+    lock_release(t->lock);
+    while (t->helpers.len) {
+        Helper *h = t->helpers.items[--t->helpers.len];
+        end_thread(h);
+        arena_free(h->arena);
+    }
 }
 
 TableFiles *table_files_new(Arena *a, const TableWriterOptions *options, const Layout *layout,
@@ -346,9 +347,10 @@ static bool hand_to_helper(TableFiles *t, Draft *draft) {
         if (!(*known)->draft) h = *known;
     TRY((h || (int)t->helpers.len + 1 < t->options.threads) && cores_borrow());
     if (!h) {
-        Arena *own = arena_child(t->arena);
+        Arena *own = arena_new();
         h = NEW(own, Helper);
         h->files = t;
+        h->arena = own;
         workspace_init(&h->workspace, own);
         PUSH(t->arena, &t->helpers, h);
     }
@@ -446,9 +448,14 @@ bool table_files_close(TableFiles *t, Workspace *ws, Destination *d, Err *err) {
     return unlock(t, close_destination(t, ws, d, err));
 }
 
+bool table_files_settle(TableFiles *t, Err *err) {
+    stop_helpers(t);
+    while (t->spares.len) row_group_free(t->spares.items[--t->spares.len]->group);
+    return check_helpers(t, err);
+}
+
 bool table_files_finish(TableFiles *t, Arena *a, DataFiles *out, Err *err) {
-    wait_for_helpers(t);
-    TRY(check_helpers(t, err) && syncer_wait(t->syncer, err));
+    TRY(syncer_wait(t->syncer, err));
     *out = (DataFiles){0};
     EACH (file, t->files) PUSH(a, out, file_copy(a, &(*file)->result, t->options.partition_by.len));
     t->finished = true;

@@ -42,5 +42,7 @@ MUST_USE bool table_files_add(TableFiles *t, Workspace *ws, Destination *d, cons
                               Pick pick, Err *err);
 /* Writes out what `d` has, once no more rows will come for it. */
 MUST_USE bool table_files_close(TableFiles *t, Workspace *ws, Destination *d, Err *err);
-/* Once every destination is closed: makes the files durable, and lists them in `a`. */
+/* Once every destination is closed: waits until all rows are encoded, and frees what that took. */
+MUST_USE bool table_files_settle(TableFiles *t, Err *err);
+/* After that: waits until the files are durable, and lists them in `a`. */
 MUST_USE bool table_files_finish(TableFiles *t, Arena *a, DataFiles *out, Err *err);

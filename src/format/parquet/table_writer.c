@@ -43,17 +43,18 @@ struct TableWriter {
     Partitioning partitioning;
     TableFiles *files;
     Lock *lock; /* guards all below, and every Pile */
-    Arena *arena, *stash_arena;
+    Arena *arena;
+    Arena *work_arena; /* of the stash and the lanes; NULL once it is closed */
     Stash *stash;
     Map by_identity;
     LIST(Partition *) partitions;
     Lane *idle_lanes;
 };
 
-static void drop_stash(void *subject) {
+static void end_work(void *subject) {
     TableWriter *w = subject;
-    arena_free(w->stash_arena);
-    w->stash_arena = NULL;
+    arena_free(w->work_arena);
+    w->work_arena = NULL;
 }
 
 bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter **out, Err *err) {
@@ -69,8 +70,9 @@ bool table_writer_new(Arena *a, const TableWriterOptions *options, TableWriter *
     size_t memory =
         (size_t)MAX(MIN(options->memory ? options->memory : useful, useful), LEAST_MEMORY);
     /* What is left over is for encoding. */
-    w->stash = stash_new(w->stash_arena = arena_new(), w->lock, memory / 5, options->scratch);
-    arena_defer(a, drop_stash, w);
+    w->work_arena = arena_new();
+    w->stash = stash_new(arena_child(w->work_arena), w->lock, memory / 5, options->scratch);
+    arena_defer(a, end_work, w);
     w->files = table_files_new(a, &w->options, layout, memory / 9 * 5);
     return true;
 }
@@ -81,7 +83,7 @@ static Lane *take_lane(TableWriter *w) {
     if (lane) {
         w->idle_lanes = lane->next;
     } else {
-        Arena *own = arena_child(w->arena);
+        Arena *own = arena_child(w->work_arena);
         lane = NEW(own, Lane);
         lane->writer = w;
         lane->columns = NEW_ARRAY(own, Column, w->partitioning.data.len);
@@ -233,8 +235,13 @@ static bool finish_partition(void *context, size_t index, int worker, Err *err) 
                            table_files_close(w->files, &lane->workspace, &p->destination, err));
 }
 
-bool table_writer_finish(TableWriter *w, Arena *a, DataFiles *out, Err *err) {
+bool table_writer_close(TableWriter *w, Err *err) {
+    if (!w->work_arena) return true;
     TRY(cores_for(w->partitions.len, w->options.threads, finish_partition, w, err));
-    drop_stash(w); /* closing a large scratch file takes a while, as the last syncs do */
-    return table_files_finish(w->files, a, out, err);
+    end_work(w); /* closing a large scratch file takes a while, as the last syncs do */
+    return table_files_settle(w->files, err);
+}
+
+bool table_writer_finish(TableWriter *w, Arena *a, DataFiles *out, Err *err) {
+    return table_writer_close(w, err) && table_files_finish(w->files, a, out, err);
 }

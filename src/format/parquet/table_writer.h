@@ -30,6 +30,9 @@ MUST_USE bool table_writer_new(Arena *a, const TableWriterOptions *options, Tabl
  * Columns may be coded (coded.h). Any thread may call, several at once. */
 MUST_USE bool table_writer_append(TableWriter *w, const Batch *batch, const uint32_t *rows,
                                   size_t count, Err *err);
+/* Once every append has returned: writes the last rows, and lets go of its working memory. All that
+ * is then left for table_writer_finish, which does this if need be, is to wait for the store. */
+MUST_USE bool table_writer_close(TableWriter *w, Err *err);
 /* Once every append has returned. The files are durable and carry statistics; no rows make no
  * files. `*out` lives in `a`. */
 MUST_USE bool table_writer_finish(TableWriter *w, Arena *a, DataFiles *out, Err *err);
