@@ -99,6 +99,35 @@ def test_parquet_files_of_every_encoding_keep_their_values(project):
     assert by_file(project.delta("bronze.t").to_pyarrow_table()) == expected
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compression": "none", "write_page_checksum": True},
+        {"compression": "snappy", "write_page_checksum": True, "data_page_version": "2.0"},
+        {"compression": "gzip"},
+    ],
+)
+def test_a_parquet_page_that_fails_its_checksum_is_refused(project, options):
+    """The damage is in a late page, where DuckDB would read another number without a word."""
+    rng, content = random.Random(3), io.BytesIO()
+    rows = pa.table({"id": range(100_000), "n": [rng.getrandbits(63) for _ in range(100_000)]})
+    pq.write_table(
+        rows, content, use_dictionary=False, row_group_size=50_000, data_page_size=99_000, **options
+    )
+    last = pq.read_metadata(content).row_group(1).column(1)
+    damaged = bytearray(content.getvalue())
+    damaged[last.data_page_offset + last.total_compressed_size - 100] ^= 1
+    project.write("data/a.parquet", content.getvalue())
+    project.write("data/b.parquet", bytes(damaged))
+    project.write("sources/t.yaml", {"from": "data"})
+    for command in ["run"], ["convert", "data/b.parquet", "-o", "b.csv"]:
+        said = project.tarn(*command, status=1).stderr
+        assert "b.parquet" in said and "in row group 2, fails its checksum" in said
+    (project.folder / "data/b.parquet").unlink()
+    project.run()
+    assert project.query("SELECT count(*), max(n) FROM bronze.t") == [(100_000, max(rows["n"].to_pylist()))]
+
+
 @pytest.mark.long
 def test_a_damaged_parquet_file_harms_no_other(project):
     rng, content = random.Random(17), io.BytesIO()

@@ -6,12 +6,22 @@
 #include "format/parquet/spec.h"
 #include "format/parquet/unpack.h"
 
+/* Where the footer says that a column chunk's pages are, which may be anywhere. */
+typedef struct {
+    int codec;
+    int64_t values, start, size;
+} ChunkPlace;
+
+/* Reads a ColumnChunk. One whose pages are in another file leaves `in` broken. */
+ChunkPlace chunk_place_read(ThriftIn *in);
+
 /* No size or count is negative. */
 typedef struct {
     int64_t kind, plain_size, stored_size, values, encoding;
     bool has_rle_repetitions, has_rle_definitions;
     int64_t repetition_bytes, definition_bytes; /* of a DATA_PAGE_V2, outside its compression */
-    bool is_compressed;
+    bool is_compressed, has_checksum;
+    uint32_t checksum; /* of its stored bytes */
 } PageHeader;
 
 /* Takes it off the front of `from`. */
@@ -23,7 +33,8 @@ typedef struct {
 } Page;
 
 static inline bool codec_is_known(int64_t codec) {
-    return codec == CODEC_UNCOMPRESSED || codec == CODEC_SNAPPY || codec == CODEC_ZSTANDARD;
+    return codec == CODEC_UNCOMPRESSED || codec == CODEC_SNAPPY || codec == CODEC_GZIPPED ||
+           codec == CODEC_ZSTANDARD;
 }
 
 /* The parts lie in `body` or in `room`, which grows to the header's `plain_size`. If UNPACK_OVERRUN

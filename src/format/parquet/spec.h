@@ -1,7 +1,7 @@
 /* spec.h: the numbers that parquet.thrift gives to members and choices, for those who read. */
 #pragma once
 
-enum { CODEC_UNCOMPRESSED = 0, CODEC_SNAPPY = 1, CODEC_ZSTANDARD = 6 };
+enum { CODEC_UNCOMPRESSED = 0, CODEC_SNAPPY = 1, CODEC_GZIPPED = 2, CODEC_ZSTANDARD = 6 };
 enum {
     AS_PLAIN = 0,
     AS_PLAIN_DICTIONARY = 2,
@@ -10,6 +10,7 @@ enum {
     AS_DELTAS = 5,
     AS_RLE_DICTIONARY = 8
 };
+enum { MAGIC_BYTES = 4 };
 enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2, DATA_PAGE_V2 = 3 };
 enum { FILE_VERSION = 1, FILE_SCHEMA, FILE_ROWS, FILE_GROUPS };
 enum {
@@ -41,7 +42,8 @@ enum {
     PAGE_KIND = 1,
     PAGE_PLAIN_SIZE,
     PAGE_STORED_SIZE,
-    PAGE_OF_DATA = 5,
+    PAGE_CHECKSUM,
+    PAGE_OF_DATA,
     PAGE_OF_DICTIONARY = 7,
     PAGE_OF_DATA_V2
 };

@@ -3,6 +3,7 @@
 
 #include "db/nested.h"
 #include "db/scan.h"
+#include "format/parquet/checksums.h"
 #include "format/text/plan.h"
 #include "os/fs.h"
 #include "source/cast.h"
@@ -251,7 +252,9 @@ bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file, const ReadO
     Arena *scratch = arena_new();
     Footer footer;
     bool ok =
-        footer_read(scratch, file->path, &footer, err) && open_with_footer(&p, &footer, out, err);
+        footer_read(scratch, file->path, &footer, err) &&
+        file_pass_checksums(file->path, footer.metadata, db_limits(conn_db(conn)).threads, err) &&
+        open_with_footer(&p, &footer, out, err);
     out->stored = p.plain.schema;
     arena_free(scratch);
     return ok;

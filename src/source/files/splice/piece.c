@@ -1,11 +1,11 @@
 /* A piece's footer. */
 #include "source/files/splice/piece.h"
 
-#include "format/parquet/thrift_read.h"
+#include "format/parquet/checksums.h"
 #include "os/fs.h"
 #include "os/hash.h"
 
-enum { MAGIC_BYTES = 4, MOST_DEPTH = 100 };
+enum { MOST_DEPTH = 100 };
 
 typedef struct {
     Arena *arena;
@@ -44,21 +44,6 @@ static void read_schema(Reader *r, Member list) {
     if (!r->in.broken) piece->elements.len = (size_t)(r->in.at - piece->elements.data);
 }
 
-static PieceChunk read_chunk(Reader *r) {
-    int64_t meta[META_DICTIONARY_PAGE + 1] = {0};
-    for (Member m = {0}; thrift_next_member(&r->in, &m);) {
-        r->in.broken |= m.id == CHUNK_PATH; /* its pages are in another file */
-        if (m.id == CHUNK_META && m.type == T_STRUCT)
-            thrift_next_numbers(&r->in, meta, COUNT(meta));
-        else
-            thrift_skip(&r->in, m.type);
-    }
-    /* Some writers put 0 for a dictionary that is not there. */
-    int64_t start =
-        meta[meta[META_DICTIONARY_PAGE] >= MAGIC_BYTES ? META_DICTIONARY_PAGE : META_DATA_PAGE];
-    return (PieceChunk){(int)meta[META_CODEC], meta[META_VALUES], start, meta[META_STORED_SIZE]};
-}
-
 static void read_group(Reader *r) {
     Piece *piece = r->piece;
     ThriftIn *in = &r->in;
@@ -66,8 +51,8 @@ static void read_group(Reader *r) {
     for (Member m = {0}; thrift_next_member(in, &m);) {
         if (m.id == GROUP_CHUNKS && m.type == T_LIST) {
             in->broken |= thrift_next_list(in, m) != piece->leaves.len;
-            group.chunks = NEW_ARRAY(r->arena, PieceChunk, piece->leaves.len);
-            for (size_t i = 0; i < piece->leaves.len; i++) group.chunks[i] = read_chunk(r);
+            group.chunks = NEW_ARRAY(r->arena, ChunkPlace, piece->leaves.len);
+            for (size_t i = 0; i < piece->leaves.len; i++) group.chunks[i] = chunk_place_read(in);
         } else if (m.id == GROUP_ROWS && m.type == T_I64) {
             group.rows = thrift_next_i64(in);
         } else {
@@ -76,7 +61,7 @@ static void read_group(Reader *r) {
     }
     in->broken |= !group.chunks || group.rows < 0 || group.rows > INT32_MAX;
     if (in->broken || !group.chunks || !group.rows) return;
-    for (const PieceChunk *c = group.chunks; c < group.chunks + piece->leaves.len; c++)
+    for (const ChunkPlace *c = group.chunks; c < group.chunks + piece->leaves.len; c++)
         in->broken |=
             c->start < MAGIC_BYTES || c->size <= 0 || c->size > piece->footer.data_size - c->start;
     PUSH(r->arena, &piece->groups, group);
@@ -101,10 +86,20 @@ static bool read_footer(Arena *a, Piece *piece) {
     return !r.in.broken && piece->leaves.len && rows == piece->rows;
 }
 
+static bool passes_checksums(Arena *a, const Piece *piece) {
+    Buf room = {a};
+    EACH (group, piece->groups)
+        for (const ChunkPlace *c = group->chunks; c < group->chunks + piece->leaves.len; c++)
+            TRY(pages_pass_checksums(&(Bytes){piece->bytes.data + c->start, (size_t)c->size},
+                                     c->codec, &room));
+    return true;
+}
+
 bool piece_read(Arena *a, const char *path, Piece *out, Err *err) {
     *out = (Piece){0};
     TRY(fs_read(a, path, &out->bytes, err));
-    if (!footer_of(a, out->bytes, &out->footer) || !out->footer.is_plain || !read_footer(a, out))
+    if (!footer_of(a, out->bytes, &out->footer) || !out->footer.is_plain || !read_footer(a, out) ||
+        !passes_checksums(a, out))
         return true;
     Buf text = {.arena = a};
     buf_str(&text, hash_bytes(a, out->elements));

@@ -2,7 +2,7 @@
  * what values mean: that is left to DuckDB, which reads the splice under the file's own schema. */
 #pragma once
 
-#include "format/parquet/spec.h"
+#include "format/parquet/page_read.h"
 #include "source/files/input_footer.h"
 
 /* From parquet.thrift. */
@@ -24,15 +24,9 @@ typedef struct {
 } PieceLeaf;
 typedef LIST(PieceLeaf) PieceLeaves;
 
-/* Its pages lie within the file's data. */
-typedef struct {
-    int codec;
-    int64_t values, start, size;
-} PieceChunk;
-
 typedef struct {
     int64_t rows;       /* more than none */
-    PieceChunk *chunks; /* one per leaf */
+    ChunkPlace *chunks; /* one per leaf, each within the file's data */
 } PieceGroup;
 
 typedef struct {

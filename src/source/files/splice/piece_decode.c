@@ -2,8 +2,6 @@
  * false for anything else, and for damage; DuckDB then reads the pages as they are. */
 #include "source/files/splice/piece.h"
 
-#include "format/parquet/page_read.h"
-
 typedef struct {
     Arena *arena;
     size_t room; /* the bytes that may yet be made */
@@ -155,7 +153,7 @@ PlainValues *piece_decode(Arena *a, const Piece *piece, size_t most_bytes) {
         d.leaf = &piece->leaves.items[i];
         d.out = &all[i];
         EACH (group, piece->groups) {
-            const PieceChunk *chunk = &group->chunks[i];
+            const ChunkPlace *chunk = &group->chunks[i];
             d.codec = chunk->codec;
             if (!read_chunk(&d, (Bytes){piece->bytes.data + chunk->start, (size_t)chunk->size},
                             chunk->values, group->rows))

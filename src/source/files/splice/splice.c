@@ -69,7 +69,7 @@ Splice *splice_new(Arena *a, const char *scratch, const Piece *first) {
 static int64_t position(const Splice *s) { return s->written + (int64_t)s->unwritten.len; }
 
 /* DuckDB goes by the schema and the pages, so the lists of encodings and names stay empty. */
-static void list_chunk(Thrift *t, Physical type, PieceChunk chunk) {
+static void list_chunk(Thrift *t, Physical type, ChunkPlace chunk) {
     thrift_begin(t, 0);
     thrift_i64(t, CHUNK_OFFSET, 0);
     thrift_begin(t, CHUNK_META);
@@ -109,7 +109,7 @@ static void add_run(Buf *out, size_t count, uint32_t value, size_t value_bytes) 
 }
 
 /* A dictionary of the labels, and a run of each one's index. */
-static PieceChunk add_labels(Splice *s, Stretches stretches, int64_t rows) {
+static ChunkPlace add_labels(Splice *s, Stretches stretches, int64_t rows) {
     enum { INDEX_BITS = 24 };
     Arena *a = arena_new();
     Buf dictionary = {a}, runs = {a};
@@ -125,7 +125,7 @@ static PieceChunk add_labels(Splice *s, Stretches stretches, int64_t rows) {
     add_page(s, DICTIONARY_PAGE, AS_PLAIN, (int64_t)stretches.len, &dictionary);
     add_page(s, DATA_PAGE, AS_RLE_DICTIONARY, rows, &runs);
     arena_free(a);
-    return (PieceChunk){CODEC_UNCOMPRESSED, rows, start, position(s) - start};
+    return (ChunkPlace){CODEC_UNCOMPRESSED, rows, start, position(s) - start};
 }
 
 /* The chunks' pages are in the file already, `offset` further on than they say. */
@@ -133,7 +133,7 @@ static void add_group(Splice *s, PieceGroup group, int64_t offset, Stretches str
     Thrift t = {&s->groups};
     thrift_list(&t, GROUP_CHUNKS, THRIFT_STRUCT, s->leaves.len + 1);
     for (size_t i = 0; i < s->leaves.len; i++) {
-        PieceChunk chunk = group.chunks[i];
+        ChunkPlace chunk = group.chunks[i];
         chunk.start += offset;
         list_chunk(&t, s->leaves.items[i].type, chunk);
     }
@@ -170,7 +170,7 @@ static void add_bits(Buf *out, const Buf *booleans) {
 static void empty_pool(Splice *s) {
     if (!s->pooled.len) return;
     Arena *a = arena_new();
-    PieceGroup group = {s->pooled_rows, NEW_ARRAY(a, PieceChunk, s->leaves.len)};
+    PieceGroup group = {s->pooled_rows, NEW_ARRAY(a, ChunkPlace, s->leaves.len)};
     Buf page = {a};
     for (size_t i = 0; i < s->leaves.len; i++) {
         PlainValues *v = &s->pool[i];
@@ -183,7 +183,7 @@ static void empty_pool(Splice *s) {
             buf_add(&page, v->values.data, v->values.len);
         int64_t start = position(s);
         add_page(s, DATA_PAGE, AS_PLAIN, v->count, &page);
-        group.chunks[i] = (PieceChunk){CODEC_UNCOMPRESSED, v->count, start, position(s) - start};
+        group.chunks[i] = (ChunkPlace){CODEC_UNCOMPRESSED, v->count, start, position(s) - start};
         v->repetitions.len = v->definitions.len = v->values.len = 0;
         v->count = 0;
     }
