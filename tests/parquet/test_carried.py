@@ -15,7 +15,7 @@ from support.seeds import seeds
 
 LARGE = 4 << 20  # smaller inputs are left to DuckDB
 BY_DUCKDB = " LIMIT 1000000000"  # and so is a query with a limit
-CODECS = ["none", "snappy", "zstd"]
+CODECS = ["none", "snappy", "zstd", "gzip"]
 
 
 def written(table, **options):
@@ -59,7 +59,7 @@ def random_options(rng, table):
         "use_dictionary": coded,
         "column_encoding": encodings,
         "compression": {
-            name: rng.choice(CODECS * 3 + ["gzip"] * (name != "id")) for name in table.column_names
+            name: rng.choice(CODECS * 3 + ["brotli"] * (name != "id")) for name in table.column_names
         },
         "data_page_version": rng.choice(["1.0", "2.0"]),
         "data_page_size": rng.choice([64, 3000, 1 << 20]),
@@ -200,6 +200,35 @@ def test_a_write_starts_again_at_a_page_that_only_duckdb_reads(project):
     project.run(fault="fail:carry.done:1")
     assert_same_rows(stored(project, "bronze.t"), table, "pyarrow")
     assert len(list(project.path("bronze.t").rglob("*.parquet"))) == 1
+
+
+def test_a_file_of_one_row_group_is_written_beside_its_scan(project):
+    """DuckDB computes on one thread, and its batches wait for another: long texts and nulls too."""
+    ids = range(140_000)
+    notes = [None if n % 7 == 0 else f"note {n} " * (n % 5) for n in ids]
+    table = pa.table({"id": ids, "note": notes, "kind": [n % 11 for n in ids]})
+    project.write("data/t.parquet", padded(written(table, row_group_size=len(ids), compression="gzip")))
+    select = "SELECT *, upper(note) AS loud, nullif(kind, 3) AS other FROM input"
+    project.write("sources/t.yaml", {"from": "data/t.parquet", "select": select})
+    assert (
+        "fault carry.done"
+        in project.tarn("run", "--threads", "3", fault="fail:carry.done:1", status=1).stderr
+    )
+    project.tarn("run", "--threads", "3")
+    table = table.append_column("loud", pc.utf8_upper(table["note"]))
+    table = table.append_column("other", pc.if_else(pc.equal(table["kind"], 3), None, table["kind"]))
+    assert stored(project, "bronze.t").select(table.column_names).equals(table)
+
+
+def test_a_failure_on_either_side_of_a_relay_ends_the_write(project):
+    table = pa.table({"id": range(600_000), "kind": [n // 100_000 for n in range(600_000)]})
+    project.write("data/t.parquet", padded(written(table, row_group_size=table.num_rows)))
+    project.write("sources/t.yaml", {"from": "data/t.parquet"})
+    assert "injected failure" in project.tarn("run", fault="fail:store.write:1", status=1).stderr
+    select = "SELECT *, if(kind = 5, error('too late'), 0) AS x FROM input"
+    project.write("sources/t.yaml", {"from": "data/t.parquet", "select": select})
+    assert "too late" in project.tarn("run", status=1).stderr
+    assert not list(project.path("bronze.t").rglob("*.parquet"))
 
 
 def test_a_large_lone_file_gives_each_row_once_and_in_order(project):

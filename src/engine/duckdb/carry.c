@@ -8,6 +8,7 @@
 #include "db/stand_in.h"
 #include "engine/duckdb/carrier.h"
 #include "engine/duckdb/prune.h"
+#include "engine/duckdb/relay.h"
 #include "engine/duckdb/router.h"
 #include "format/parquet/bits.h"
 #include "os/fs.h"
@@ -167,6 +168,19 @@ static bool plan(Carry *c, Shape *out) {
     return true;
 }
 
+/* DuckDB gives each row group to one thread, and some writers put a whole file in one. */
+static bool is_worth_relaying(const Carry *c, Schema given) {
+    int64_t rows = 0, largest = 0;
+    EACH (field, given) TRY(!type_is_nested(field->type));
+    EACH (file, c->cargo.files) {
+        const int64_t *firsts = (*file)->first_rows;
+        rows += firsts[(*file)->groups];
+        for (size_t i = 0; i < (*file)->groups; i++)
+            largest = MAX(largest, firsts[i + 1] - firsts[i]);
+    }
+    return largest > rows / 3 * 2 && db_limits(conn_db(c->conn)).threads > 1;
+}
+
 /* Leaves `*out` NULL if the carrier gives up. */
 static bool route(Carry *c, const WriteJob *job, const Shape *rest, Schema data, Router **out,
                   Err *err) {
@@ -175,7 +189,8 @@ static bool route(Carry *c, const WriteJob *job, const Shape *rest, Schema data,
     Arena *a = arena_new();
     Carrier *carrier =
         carrier_new(a, &c->cargo, db_limits(conn_db(c->conn)).threads, router_take, router);
-    bool ok = conn_drain(c->conn, rest, carrier_take, carrier, err);
+    bool ok = (is_worth_relaying(c, rest->schema) ? relay_drain : conn_drain)(
+        c->conn, rest, carrier_take, carrier, err);
     bool gave_up = carrier_gave_up(carrier);
     arena_free(a);
     TRY(ok);
