@@ -1,10 +1,12 @@
 #include "os/hash.h"
 
+#include "os/hash_avx2.h"
 #include "os/os.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <uv.h>
+#define XXH_INLINE_ALL /* so that its state is laid out as hash_avx2.c has it */
 #include <xxhash.h>
 
 static const char *to_hex(Arena *a, XXH128_hash_t hash) {
@@ -30,7 +32,9 @@ Hasher *hasher_new(Arena *a) {
     return h;
 }
 
-void hasher_add(Hasher *h, Bytes bytes) { XXH3_128bits_update(h->state, bytes.data, bytes.len); }
+void hasher_add(Hasher *h, Bytes bytes) {
+    if (!hash_with_avx2(h->state, bytes)) XXH3_128bits_update(h->state, bytes.data, bytes.len);
+}
 
 const char *hasher_text(Arena *a, const Hasher *h) {
     return to_hex(a, XXH3_128bits_digest(h->state));
