@@ -1,18 +1,46 @@
 #include "store/column_hashes.h"
 
+#include "base/map.h"
 #include "os/fs.h"
 #include "os/hash.h"
 
 #include <stdlib.h>
 
-void column_hashes_add(json_t *hashes, const char *column, int64_t offset, Bytes bytes) {
-    Arena *a = arena_new();
+struct ColumnHashes {
+    Map by_name;
+    LIST(Buf *) lists; /* each column's name and parts, less the closing bracket */
+    Arena *arena;
+};
+
+ColumnHashes *column_hashes_new(Arena *a) {
+    ColumnHashes *hashes = NEW(a, ColumnHashes);
+    hashes->arena = a;
+    return hashes;
+}
+
+void column_hashes_add(ColumnHashes *hashes, const char *column, int64_t offset, Bytes bytes) {
+    Arena *a = hashes->arena;
     const char *key = str_lower(a, column);
-    if (!json_object_get(hashes, key)) json_object_set_new(hashes, key, json_array());
-    json_array_append_new(
-        json_object_get(hashes, key),
-        json_pack("[IIs]", (json_int_t)offset, (json_int_t)bytes.len, hash_bytes(a, bytes)));
-    arena_free(a);
+    Buf *list = map_get(&hashes->by_name, key);
+    if (list) {
+        buf_char(list, ',');
+    } else {
+        map_put(a, &hashes->by_name, key, list = arena_copy(a, &(Buf){a}, sizeof *list));
+        PUSH(a, &hashes->lists, list);
+        json_quote(list, bytes_of(key));
+        buf_str(list, ":[");
+    }
+    buf_fmt(list, "[%lld,%zu,\"%s\"]", (long long)offset, bytes.len, hash_bytes(a, bytes));
+}
+
+void column_hashes_write(const ColumnHashes *hashes, Buf *out) {
+    buf_char(out, '{');
+    EACH (list, hashes->lists) {
+        if (list != hashes->lists.items) buf_char(out, ',');
+        buf_add(out, (*list)->data, (*list)->len);
+        buf_char(out, ']');
+    }
+    buf_str(out, "}\n");
 }
 
 bool column_hashes_exist(const char *checksum) { return checksum[strcspn(checksum, "+/")] == '+'; }

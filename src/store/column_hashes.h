@@ -8,8 +8,11 @@
 
 #include "base/json.h"
 
-/* `hashes` is a JSON object. */
-void column_hashes_add(json_t *hashes, const char *column, int64_t offset, Bytes bytes);
+typedef struct ColumnHashes ColumnHashes;
+ColumnHashes *column_hashes_new(Arena *a);
+void column_hashes_add(ColumnHashes *hashes, const char *column, int64_t offset, Bytes bytes);
+/* The line, with its end. */
+void column_hashes_write(const ColumnHashes *hashes, Buf *out);
 
 /* Whether a file with this DataFile.checksum has them. */
 bool column_hashes_exist(const char *checksum);

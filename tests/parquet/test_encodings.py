@@ -37,9 +37,14 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("share", range(3))
+# Few enough together that a row group has many rows. Those of the last share keep it longest.
+NARROW = ["sparse_start", "rising", "sixteen_bits", "overflowing"]
+SHARES = [*([name for name in COLUMNS if name not in NARROW][start::3] for start in range(3)), NARROW]
+
+
+@pytest.mark.parametrize("share", SHARES, ids=range(len(SHARES)))
 def test_large_columns_read_back_in_their_encodings(project, share):
-    columns = dict(list(COLUMNS.items())[share::3])  # few enough to fill a row group with rows
+    columns = {name: COLUMNS[name] for name in share}
     items = ", ".join(f"{sql} AS {name}" for name, (sql, _) in columns.items())
     expected = duck().sql(f"SELECT i, {items} FROM range({ROWS}) t(i)").to_arrow_table()
     project.write("in.parquet", expected)
@@ -73,6 +78,21 @@ def test_a_short_column_gets_a_dictionary_only_if_it_pays(project):
     (group,) = row_groups(file["path"])
     for i, (name, (_, encoding)) in enumerate(columns.items()):
         assert max(set(group.column(i).encodings) - {"RLE"}) == encoding, name
+
+
+@pytest.mark.parametrize("rows", [5_000, 9_000])
+def test_numbers_that_outgrow_32_bits_midway_keep_their_values(folder, rows):
+    """A row group holds varied numbers in 32 bits at first."""
+    edges = [2**31 - 1, -(2**31), 2**31, -(2**31) - 1, 2**32]
+    columns = {
+        f"{edge} at {at}": [edge if n == at else n * 7919 % 10_007 - 5_000 for n in range(rows)]
+        for edge in edges
+        for at in (0, 2_500, rows - 1)
+    }
+    table = pa.table({**columns, "float": pa.array([n / 2 - 99 for n in range(rows)], pa.float32())})
+    folder.write("in.parquet", table)
+    folder.tarn("convert", "in.parquet", "-o", "out.parquet", "--no-narrow")
+    assert pq.read_table(folder.folder / "out.parquet").equals(table)
 
 
 def test_files_are_no_larger_than_duckdb_makes_them(project):

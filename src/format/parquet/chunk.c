@@ -20,7 +20,7 @@ static void clear_dictionary(Chunk *c) {
 void chunk_clear(Chunk *c) {
     if (c->values > 2 * c->distinct_among) c->distinct_among = 0; /* longer ones may yet repeat */
     c->levels = c->values = c->coded_levels = 0;
-    c->is_on_trial = false;
+    c->is_on_trial = c->is_halved = false;
     c->definitions.len = c->repetitions.len = c->ids.len = c->plain.len = 0;
     clear_dictionary(c);
 }
@@ -30,7 +30,9 @@ void chunk_clear(Chunk *c) {
      (c)->recoding.size + (c)->dictionary.values.size + (c)->dictionary.keys.size +                \
      (c)->dictionary.slots.size)
 
-size_t chunk_bytes_used(const Chunk *c) { return TOTAL(c, len); }
+size_t chunk_bytes_used(const Chunk *c) {
+    return TOTAL(c, len) + (c->is_halved ? c->plain.len : 0);
+}
 size_t chunk_bytes_held(const Chunk *c) { return sizeof *c + TOTAL(c, cap); }
 
 #define GATHER(Type)                                                                               \
@@ -230,14 +232,53 @@ static bool stays_distinct(Chunk *c, const Column *column, Pick pick, ChunkScrat
     return distinct;
 }
 
+Buf chunk_unhalve(Chunk *c, Buf to) {
+    Buf halves = c->plain;
+    size_t count = halves.len / sizeof(int32_t);
+    gather_numbers(&(Column){type_of(TYPE_INT32), halves.data}, (Pick){.count = count},
+                   ROOM(uint64_t, &to, count));
+    to.len = count * sizeof(uint64_t);
+    c->plain = to;
+    c->is_halved = false;
+    halves.len = 0;
+    return halves;
+}
+
+static void stop_halving(Chunk *c) {
+    size_t count = c->plain.len / sizeof(int32_t);
+    buf_reserve(&c->plain, c->plain.len);
+    while (count--)
+        store64(c->plain.data + count * sizeof(uint64_t),
+                (uint64_t)(int32_t)load32(c->plain.data + count * sizeof(int32_t)));
+    c->plain.len *= 2;
+    c->is_halved = false;
+}
+
+VECTORISED static bool halve(const uint64_t *numbers, size_t count, uint32_t *restrict out) {
+    uint64_t excess = 0;
+    for (size_t i = 0; i < count; i++) {
+        out[i] = (uint32_t)numbers[i];
+        excess |= numbers[i] - (uint64_t)INT32_MIN;
+    }
+    return !(excess >> 32);
+}
+
+static void add_plain_numbers(Chunk *c, const uint64_t *numbers, size_t count) {
+    if (c->is_halved && halve(numbers, count, ROOM(uint32_t, &c->plain, count))) {
+        c->plain.len += count * sizeof(uint32_t);
+        return;
+    }
+    if (c->is_halved) stop_halving(c);
+    buf_add(&c->plain, numbers, count * sizeof *numbers);
+}
+
 static void add_plain(Chunk *c, const Column *column, Pick pick, ChunkScratch *s) {
     for (size_t done = 0; done < pick.count; done += PIECE_ROWS) {
         Pick piece = pick_part(pick, done, PIECE_ROWS);
         if (leaf_is_bytes(c->leaf))
             add_plain_texts(&c->plain, gather_texts(c, column, piece, s), piece.count);
         else
-            buf_add(&c->plain, gather_numbers(column, piece, s->numbers),
-                    piece.count * sizeof(uint64_t));
+            add_plain_numbers(c, gather_numbers(column, piece, s->numbers), piece.count);
     }
 }
 
@@ -250,6 +291,7 @@ static bool needs_trial(const Chunk *c, const Column *column, Pick first, ChunkS
 }
 
 static void end_trial(Chunk *c) {
+    if (c->is_halved) stop_halving(c);
     if (!dictionary_is_futile(c, chunk_estimate_distinct(c), c->values)) chunk_take_dictionary(c);
     c->is_on_trial = false;
 }
@@ -275,7 +317,7 @@ static void add_entries(Chunk *c, const uint8_t *definitions, size_t count, cons
         pick = pick_entries(from, pick, s);
         column = &from->dictionary;
     }
-    if (!c->values) c->is_on_trial = !from && needs_trial(c, column, pick, s);
+    if (!c->values) c->is_on_trial = c->is_halved = !from && needs_trial(c, column, pick, s);
     if (c->is_on_trial && c->values + pick.count > MOST_ESTIMATED) end_trial(c);
     bool coding = !c->plain.len;
     bool gives_up =

@@ -18,6 +18,7 @@ typedef struct {
     Buf plain; /* the values after those, in the form of the dictionary's. Only texts have both. */
     /* The first numbers were varied, so they wait in `plain` until there are enough to judge by. */
     bool is_on_trial;
+    bool is_halved; /* meanwhile they take 32 bits each, for as long as all fit */
     /* If not 0, an earlier row group had this many values, nearly all distinct. The dictionary is
      * then tried on only the first few. */
     size_t distinct_among;
@@ -49,6 +50,9 @@ void chunk_add_nested(Chunk *c, const uint8_t *definitions, const uint8_t *repet
                       size_t count, const Column *column, Pick pick, ChunkScratch *scratch);
 
 static inline size_t chunk_coded_values(const Chunk *c) { return c->ids.len / sizeof(uint16_t); }
+/* Moves its halved numbers to `to`, an empty Buf, which becomes its `plain`. Returns the old one.
+ */
+Buf chunk_unhalve(Chunk *c, Buf to);
 /* For a chunk on trial: about how many of its numbers differ, and the coding of them. */
 size_t chunk_estimate_distinct(const Chunk *c);
 void chunk_take_dictionary(Chunk *c);

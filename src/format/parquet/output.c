@@ -1,7 +1,6 @@
 #include "format/parquet/output.h"
 
 #include "format/parquet/bounds.h"
-#include "store/column_hashes.h"
 
 /* A smaller file is as quickly verified whole. */
 enum { WORTH_COLUMN_HASHES = 1 << 20 };
@@ -45,8 +44,7 @@ bool output_end(Output *o, Err *err) {
     Buf footer = {arena_new()};
     if (o->column_hashes && o->size >= WORTH_COLUMN_HASHES) {
         upload_begin_tail(o->upload, o->arena);
-        json_write(&footer, o->column_hashes);
-        buf_char(&footer, '\n');
+        column_hashes_write(o->column_hashes, &footer);
     }
     footer_write(&footer, o->layout, o->groups);
     bool ok = send(o, buf_bytes(&footer), err);

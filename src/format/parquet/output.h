@@ -1,9 +1,9 @@
 /* output.h: one Parquet file on its way to a store. One thread at a time. */
 #pragma once
 
-#include "base/json.h"
 #include "format/parquet/footer.h"
 #include "format/parquet/row_group.h"
+#include "store/column_hashes.h"
 #include "store/store.h"
 
 /* Start one with its first five members. Freeing the arena before upload_finish leaves no file. */
@@ -12,7 +12,7 @@ typedef struct {
     Store *store;
     const char *key;
     const Layout *layout;
-    json_t *column_hashes; /* an empty object, for a file that is to have them; or NULL */
+    ColumnHashes *column_hashes; /* NULL for a file that is to have none */
     Upload *upload;
     GroupInfos groups;
     int64_t size, rows;

@@ -33,7 +33,7 @@ typedef struct {
 } Pages;
 
 PageWriter page_writer_new(Arena *a, bool compress, bool keep_narrowable) {
-    return (PageWriter){compress, keep_narrowable, {a}, {a}, {a}, {a}};
+    return (PageWriter){compress, keep_narrowable, {a}, {a}, {a}, {a}, {a}};
 }
 
 static unsigned index_width(size_t entries) { return MAX(1, bit_width(entries - 1)); }

@@ -33,6 +33,7 @@ typedef struct {
     bool compress;        /* false for a scratch file, whose pages get no checksums either */
     bool keep_narrowable; /* lets a top-level BIGINT column be declared INT32 afterwards */
     Buf page, dictionary, packed, levels;
+    Buf numbers; /* lent to a chunk whose own are halved */
 } PageWriter;
 
 PageWriter page_writer_new(Arena *a, bool compress, bool keep_narrowable);

@@ -38,13 +38,24 @@ void row_group_add(RowGroup *g, const Column *columns, Pick pick, ChunkScratch *
     measure(g);
 }
 
+static bool encode_chunk(Chunk *c, PageWriter *pages, Arena *a, Buf *out, ChunkInfo *info,
+                         Err *err) {
+    if (!c->is_halved) return pages_write(pages, a, c, out, info, err);
+    pages->numbers.len = 0;
+    Buf own = chunk_unhalve(c, pages->numbers);
+    bool ok = pages_write(pages, a, c, out, info, err);
+    pages->numbers = c->plain;
+    c->plain = own;
+    return ok;
+}
+
 bool row_group_encode(RowGroup *g, PageWriter *pages, Arena *a, EncodedGroup *out, Err *err) {
     out->bytes.len = 0;
     out->chunks = NEW_ARRAY(a, ChunkInfo, g->layout->leaves.len);
     out->rows = (int64_t)g->rows;
     for (size_t i = 0; i < g->layout->leaves.len; i++) {
         TRY(cancel_check(err));
-        TRY(pages_write(pages, a, &g->chunks[i], &out->bytes, &out->chunks[i], err));
+        TRY(encode_chunk(&g->chunks[i], pages, a, &out->bytes, &out->chunks[i], err));
         chunk_clear(&g->chunks[i]);
     }
     g->rows = 0;

@@ -14,6 +14,9 @@ enum {
     GROUP_SHARE = 2 << 20, /* the least memory that a row group should be able to count on */
     DECENT_ROWS = 1 << 14,
     DECENT_BYTES = 4 << 20,
+    /* With both, a group gains nothing by growing, and its memory is better used again. */
+    AMPLE_ROWS = ROW_GROUP_ROWS / 4,
+    AMPLE_BYTES = 8 << 20,
     ROWS_TO_JOIN_GROUP = 48,
     ROWS_TO_START_GROUP = 1024,
     /* So many of a batch's rows for one partition mean that the input comes in runs. */
@@ -151,7 +154,7 @@ static TableFile *start_file(TableFiles *t, Destination *d) {
         d, {path_join(t->arena, d->folder, name), .partition = d->values}, .lock = lock_new(own)};
     file->output =
         (Output){own, t->options.store, path_join(own, t->options.root, file->result.path),
-                 t->layout, json_keep(own, json_object())};
+                 t->layout, column_hashes_new(own)};
     PUSH(t->arena, &t->files, file);
     return file;
 }
@@ -205,6 +208,7 @@ static bool has_rested(const TableFiles *t, const Draft *draft) {
 static bool is_due(const TableFiles *t, const Draft *draft) {
     const RowGroup *g = draft->group;
     return is_sealed(draft->file) || g->rows >= ROW_GROUP_ROWS || g->bytes_used >= t->group_bytes ||
+           (g->rows >= AMPLE_ROWS && g->bytes_used >= AMPLE_BYTES) ||
            (is_decent(draft) && has_rested(t, draft));
 }
 
