@@ -1,3 +1,4 @@
+import contextlib
 import json
 import random
 from datetime import UTC, datetime
@@ -153,3 +154,43 @@ def test_a_bare_nan_is_a_missing_value_except_among_numbers(folder):
         {"s": "a", "b": True, "d": "2024-01-02", "l": [1], "n": 1, "any": {"x": None, "y": "Infinity"}},
         {"s": None, "b": None, "d": None, "l": None, "n": "NaN", "any": "-Infinity"},
     ]
+
+
+def test_damaged_records_are_refused_exactly_when_python_refuses_them(folder):
+    rng = random.Random(5)
+    scalars = ["0", "-12.50e+3", "123456789.012345678", "true", "null", '""', '"a\\"\\u00e9\\\\"', '"é ,]"']
+
+    def value(depth):
+        kind, count = rng.randrange(3 if depth else 1), rng.randrange(3)
+        if kind == 1:
+            return f"[{', '.join(value(depth - 1) for _ in range(count))}]"
+        if kind == 2:
+            return "{" + ",".join(f'"k\\t{"abc"[n] * 3}" :{value(depth - 1)} ' for n in range(count)) + "}"
+        return rng.choice(scalars)
+
+    texts, good = [], []
+    for number in range(6_000):
+        body = list(value(3) + "}")
+        for _ in range(rng.randrange(3)):
+            at = rng.randrange(len(body) + 1)
+            body[at : at + rng.randrange(2)] = rng.choice(["", *'{}[],:"\\ 0-.e'])
+        texts.append(f'{{"n":{number},"v":{"".join(body)}')
+        with contextlib.suppress(json.JSONDecodeError):
+            good.append(json.loads(texts[-1]))
+    flags = ("--bad-rows", "quarantine", "--columns", "v=json")
+    found = read(folder, lines(['{"n":-1}'] * 3 + texts), *flags).to_pylist()[3:]
+    assert 2_000 < len(good) < 4_000
+    assert [{"n": row["n"], "v": json.loads(row["v"] or "null")} for row in found] == good
+
+
+def test_keys_that_differ_in_one_byte_and_numbers_of_every_length(folder):
+    rng = random.Random(6)
+    names = ["k" * size + last for size in (0, 6, 7, 8, 14, 15, 16, 20) for last in "ab"]
+
+    def number(name):
+        if name.endswith("a"):
+            return rng.randrange(-(size := 10 ** rng.randrange(1, 19)), size)
+        return rng.randrange(-(size := 10 ** rng.randrange(1, 16)), size) / 10 ** rng.randrange(12)
+
+    records = [{name: number(name) for name in rng.sample(names, len(names))} for _ in range(1_500)]
+    assert read(folder, lines(records)).to_pylist() == records

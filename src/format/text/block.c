@@ -5,15 +5,29 @@
 
 static size_t words_for(size_t rows) { return (rows + 63) / 64; }
 
+static size_t slot_bytes(const Slot *slot, size_t room) {
+    return room * column_width(slot->column->type) + room / 8;
+}
+
+/* Gives it `room`, a multiple of 64, in memory of slot_bytes. */
+static void slot_move(Slot *slot, char *to, size_t room) {
+    size_t width = column_width(slot->column->type);
+    uint64_t *valid = memset(to + room * width, 0, room / 8);
+    if (slot->room) {
+        memcpy(to, slot->values, slot->room * width);
+        memcpy(valid, slot->valid, slot->room / 8);
+    }
+    slot->values = to;
+    slot->valid = valid;
+    slot->room = room;
+}
+
 void slot_grow(Arena *a, Slot *slot, size_t rows) {
     if (rows <= slot->room) return;
-    size_t words = words_for(slot->room);
-    slot->room = words_for(MAX(rows, slot->room * 2)) * 64;
-    slot->values = arena_resize(a, slot->values, slot->room * column_width(slot->column->type));
-    slot->valid = arena_resize(a, slot->valid, slot->room / 8);
-    memset(slot->valid + words, 0, slot->room / 8 - words * 8);
+    size_t room = words_for(MAX(rows, slot->room * 2)) * 64;
+    slot_move(slot, arena_resize(a, NULL, slot_bytes(slot, room)), room);
     for (size_t i = 0; slot->kind == TYPE_STRUCT && i < slot->column->type->fields.len; i++)
-        slot_grow(a, &slot->children[i], slot->room);
+        slot_grow(a, &slot->children[i], room);
 }
 
 static bool slot_has(const Slot *slot, size_t row) { return slot->valid[row / 64] >> row % 64 & 1; }
@@ -98,9 +112,11 @@ static void slot_show(Slot *slot, size_t rows) {
 static void end_batch(void *work) { arena_free(((Work *)work)->batch_arena); }
 
 void work_start(Work *w) {
-    enum { BATCH_CELLS = 1 << 18, FEWEST_ROWS = 64, MOST_ROWS = 2048 };
+    enum { BATCH_CELLS = 1 << 19, FEWEST_ROWS = 64, MOST_ROWS = 2048, MOST_JSON_ROWS = 512 };
     size_t count = w->plan ? w->plan->targets.len : 0;
     w->batch_rows = MAX(FEWEST_ROWS, MIN(MOST_ROWS, BATCH_CELLS / (count + 1)));
+    /* JSON fills all its columns at once, so they have to fit the cache together. */
+    if (w->block->layout->format == FORMAT_JSON) w->batch_rows = MIN(w->batch_rows, MOST_JSON_ROWS);
     w->batch_rows = MIN(w->batch_rows, w->block->text.len + 1);
     w->batch_arena = arena_new();
     arena_defer(w->arena, end_batch, w);
@@ -119,7 +135,11 @@ void work_start(Work *w) {
         };
         memcpy(w->slots[i].date, "1970-01-01", sizeof w->slots[i].date);
     }
-    for (size_t i = ROOT_TARGET; i < count; i++) slot_grow(w->arena, &w->slots[i], w->batch_rows);
+    size_t room = words_for(w->batch_rows) * 64, size = 0;
+    for (size_t i = ROOT_TARGET; i < count; i++) size += slot_bytes(&w->slots[i], room);
+    char *memory = buf_reserve(&w->room->slots, size);
+    for (size_t i = ROOT_TARGET; i < count; memory += slot_bytes(&w->slots[i++], room))
+        slot_move(&w->slots[i], memory, room);
 }
 
 bool work_add_node(Work *w, Node *parent, const char *name, Node **out, Err *err) {

@@ -46,9 +46,16 @@ typedef struct Slot {
     int32_t days;
 } Slot;
 
+/* Memory that a thread uses again for each of its blocks, since fresh pages are dear. */
+typedef struct {
+    Buf text, slots;
+    CsvTokens tokens; /* for plain dialects; the others leave values in the tokens' arena */
+} Workroom;
+
 typedef struct Work {
     Arena *arena;       /* ends with the block */
     Arena *batch_arena; /* ends with the batch */
+    Workroom *room;
     const Block *block;
     const ReadOptions *options;
     const Plan *plan; /* NULL when only surveying */

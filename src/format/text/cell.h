@@ -11,7 +11,7 @@ typedef enum {
     CELL_LITERAL, /* JSON: a number, true or false */
 } CellKind;
 
-/* At least 16 readable bytes follow `data`, whatever `len` is. */
+/* At least 16 readable bytes follow its last. */
 typedef struct {
     const char *data;
     uint32_t len;

@@ -15,6 +15,7 @@ enum {
     FILE_COST_BYTES = 4096, /* opening a file takes as long as reading so much of it */
     /* A block becomes a row group. */
     BLOCK_ROWS = 128 << 10,
+    SMALL_BLOCK_ROWS = 1 << 10,
     LEAST_BLOCK_BYTES = 2 << 20,
     MOST_BLOCK_BYTES = 16 << 20,
     /* Keys take most of JSON, so a row group that pays for its dictionaries needs more of it. */
@@ -184,7 +185,8 @@ static size_t choose_block_bytes(const Cutter *c, Bytes head) {
     size_t bytes = MAX(LEAST_BLOCK_BYTES, MIN(most, row_bytes * BLOCK_ROWS));
     size_t size = (size_t)decoder_text_size(c->decoder), round = bytes * (size_t)c->threads;
     if (size <= bytes) return size ? size + 1 : bytes;
-    if (c->job->wants_small_blocks) return LEAST_BLOCK_BYTES;
+    if (c->job->wants_small_blocks)
+        return MAX(HEAD_BYTES, MIN(LEAST_BLOCK_BYTES, row_bytes * SMALL_BLOCK_ROWS));
     /* Equal shares, so that the threads finish together. */
     return size / ((size + round - 1) / round * (size_t)c->threads) + HEAD_BYTES / 16;
 }

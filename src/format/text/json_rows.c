@@ -4,6 +4,7 @@
 #include "format/text/bounds.h"
 #include "format/text/json_tape.h"
 #include "format/text/utf8.h"
+#include "format/text/words.h"
 
 typedef struct {
     Work *work;
@@ -65,7 +66,7 @@ static const char *kept_for_batch(Json *j, Bytes text) {
 
 static bool walk_nested(Json *j, Node *node, size_t row);
 
-static inline bool walk(Json *j, Node *node, size_t row) {
+static inline __attribute__((always_inline)) bool walk(Json *j, Node *node, size_t row) {
     const JsonToken *token = j->next;
     if (token->kind >= JSON_TOKEN_OBJECT) return walk_nested(j, node, row);
     j->next++;
@@ -75,8 +76,9 @@ static inline bool walk(Json *j, Node *node, size_t row) {
     Bytes block = j->work->block->text;
     if ((uintptr_t)cell.data - (uintptr_t)block.data > block.len)
         cell.data = kept_for_batch(j, cell_bytes(cell));
-    return prove_cell(j->work, node, row, cell) ||
-           reject(j, prove_reason(j->work, node, cell_bytes(cell)));
+    bool is_taken = cell.kind == CELL_STRING ? prove_string(j->work, node, row, cell)
+                                             : prove_cell(j->work, node, row, cell);
+    return is_taken || reject(j, prove_reason(j->work, node, cell_bytes(cell)));
 }
 
 /* `*out` is NULL for a key that cannot be added. */
@@ -109,16 +111,13 @@ static bool note_repeat(Json *j, Node *node, uint64_t object) {
     return true;
 }
 
-/* Keys are too short to be worth a call, so they are compared by words, of which the last two may
- * overlap. */
+/* Most keys are too short to be worth a call. */
 static inline bool is_named(const Node *node, const JsonToken *key) {
-    enum { WORD = 4 };
-    size_t len = key->len;
-    TRY(node && node->name_len == len);
-    if (len < WORD) return memcmp(node->name, key->data, len) == 0;
-    for (size_t at = 0; at < len - WORD; at += WORD)
-        TRY(memcmp(node->name + at, key->data + at, WORD) == 0);
-    return memcmp(node->name + len - WORD, key->data + len - WORD, WORD) == 0;
+    TRY(node && node->name_len == key->len);
+    if (key->len > sizeof node->name_start) return memcmp(node->name, key->data, key->len) == 0;
+    ptrdiff_t len = key->len;
+    return !(((load_word(key->data) ^ node->name_start[0]) & first_bytes_mask(len)) |
+             ((load_word(key->data + 8) ^ node->name_start[1]) & first_bytes_mask(len - 8)));
 }
 
 static bool walk_object(Json *j, Node *parent, size_t row) {
@@ -195,7 +194,8 @@ static bool read_record(Json *j, Bytes record) {
            record.data[record.len - 1])
         record.len--;
     if (!record.len) return true;
-    if (str_starts(record.data, "\xef\xbb\xbf")) record = (Bytes){record.data + 3, record.len - 3};
+    if (memcmp(record.data, "\xef\xbb\xbf", 3) == 0)
+        record = (Bytes){record.data + 3, record.len - 3};
     w->at = record.data;
     j->fault = *record.data == '{' || record.data[strspn(record.data, " \t")] == '{'
                    ? json_parser_read(j->parser, record.data, record.len, &j->next)

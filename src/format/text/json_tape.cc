@@ -1,13 +1,15 @@
 #include "format/text/json_tape.h"
 
 #include "format/text/bounds.h"
+#include "format/text/words.h"
 
+#include <algorithm>
 #include <cstring>
+#include <memory>
 #include <simdjson.h>
 #include <string>
 #include <vector>
 
-namespace od = simdjson::ondemand;
 using simdjson::error_code;
 using std::string_view;
 
@@ -18,116 +20,152 @@ static_assert(simdjson::SIMDJSON_PADDING <= TEXT_PADDING);
         if (error_code error_ = (call)) return error_;                                             \
     } while (0)
 
+/* simdjson's first stage checks the strings and finds the marks: each bracket, comma and colon, and
+ * the start of each value. Its second would read a number's value, which loses digits, and its
+ * iterators take twice as long as following the marks does. */
 struct JsonParser {
-    od::parser parser;
+    std::unique_ptr<simdjson::internal::dom_parser_implementation> finder;
+    size_t room = 0; /* for a record of so many bytes */
     std::vector<JsonToken> tokens;
+    std::unique_ptr<uint8_t[]> unescaped;
     size_t count = 0;
-    bool has_escapes = false;
-
-    size_t add(JsonTokenKind kind, string_view text = {}) {
-        if (count == tokens.size()) tokens.resize(count * 2 + 256);
-        tokens[count] = {text.data(), static_cast<uint32_t>(text.size()), kind};
-        return count++;
-    }
 };
 
 namespace {
 
-bool is_digit(char c) { return static_cast<unsigned>(c - '0') <= 9; }
+simdjson_inline bool pass_digits(const char *&at) {
+    const char *start = at;
+    for (unsigned run = 8; run == 8; at += run) run = leading_digits(load_word(at));
+    return at > start;
+}
 
 /* The byte after `text` is never part of a number. */
-bool is_number(string_view text) {
-    const char *at = text.data();
-    auto digits = [&at] {
-        const char *start = at;
-        while (is_digit(*at)) at++;
-        return at > start;
-    };
-    at += *at == '-';
-    if (*at == '0')
-        at++;
-    else if (!digits())
-        return false;
-    if (*at == '.' && (++at, !digits())) return false;
-    if ((*at | 0x20) == 'e' && (at += 1 + (at[1] == '+' || at[1] == '-'), !digits())) return false;
+simdjson_inline bool is_number(string_view text) {
+    const char *at = text.data() + (text[0] == '-'), *whole = at;
+    if (!pass_digits(at) || ((*whole == '0') & (at > whole + 1))) return false;
+    if (*at == '.' && !pass_digits(++at)) return false;
+    if ((*at | 0x20) == 'e' && !pass_digits(at += 1 + (at[1] == '+' || at[1] == '-'))) return false;
     return at == text.data() + text.size();
 }
 
-/* simdjson would read a number's value, which loses digits, so only its text is taken. */
-simdjson_inline error_code add_scalar(JsonParser &p, od::value &value, string_view raw) {
-    while (raw.size() > 1 && static_cast<unsigned char>(raw.back()) <= ' ') raw.remove_suffix(1);
-    if (raw[0] == '"') {
-        if (raw.size() < 2) return simdjson::STRING_ERROR;
+/* One record on its way to being tokens. Its last mark is a closing brace. */
+struct Walk {
+    const JsonParser &parser;
+    const char *text;
+    const uint32_t *mark;
+    JsonToken *token;
+    uint8_t *unescaped; /* NULL if the record has no backslash */
+
+    simdjson_inline char peek() const { return text[*mark]; }
+    simdjson_inline bool take(char c) { return peek() == c && ++mark; }
+    simdjson_inline void add(JsonTokenKind kind, string_view value = {}) {
+        *token++ = {value.data(), static_cast<uint32_t>(value.size()), kind};
+    }
+
+    /* From this mark to the next, without the spaces. */
+    simdjson_inline string_view take_raw() {
+        const char *start = text + mark[0], *end = text + mark[1];
+        mark++;
+        while (simdjson_unlikely(static_cast<unsigned char>(end[-1]) <= ' ') && end > start + 1)
+            end--;
+        return {start, static_cast<size_t>(end - start)};
+    }
+
+    simdjson_inline error_code add_string() {
+        string_view raw = take_raw();
         raw = string_view(raw.data() + 1, raw.size() - 2);
-        if (p.has_escapes && raw.find('\\') != string_view::npos) PASS(value.get_string().get(raw));
-        p.add(JSON_TOKEN_STRING, raw);
-    } else if (is_number(raw) || raw == "true" || raw == "false" || raw == "NaN" ||
-               raw == "Infinity" || raw == "-Infinity") {
-        p.add(JSON_TOKEN_LITERAL, raw);
-    } else if (raw == "null") {
-        p.add(JSON_TOKEN_NULL);
-    } else {
-        return simdjson::INCORRECT_TYPE;
+        if (unescaped && raw.find('\\') != string_view::npos) {
+            uint8_t *end = parser.finder->parse_string(
+                reinterpret_cast<const uint8_t *>(raw.data()), unescaped, false);
+            if (!end) return simdjson::STRING_ERROR;
+            raw = {reinterpret_cast<char *>(unescaped), static_cast<size_t>(end - unescaped)};
+            unescaped = end;
+        }
+        add(JSON_TOKEN_STRING, raw);
+        return simdjson::SUCCESS;
     }
-    return simdjson::SUCCESS;
-}
 
-error_code add_object(JsonParser &p, od::object object, int depth);
-error_code add_array(JsonParser &p, od::array array, int depth);
-
-simdjson_inline error_code add_value(JsonParser &p, od::value &value, int depth) {
-    string_view raw = value.raw_json_token();
-    if (raw.empty()) return simdjson::TAPE_ERROR;
-    if (raw[0] != '{' && raw[0] != '[') return add_scalar(p, value, raw);
-    if (depth >= MOST_DEPTH) return simdjson::DEPTH_ERROR;
-    if (raw[0] == '{') {
-        od::object object;
-        PASS(value.get_object().get(object));
-        return add_object(p, object, depth + 1);
+    simdjson_inline error_code add_literal() {
+        string_view raw = take_raw();
+        if (raw == "null")
+            add(JSON_TOKEN_NULL);
+        else if (is_number(raw) || raw == "true" || raw == "false" || raw == "NaN" ||
+                 raw == "Infinity" || raw == "-Infinity")
+            add(JSON_TOKEN_LITERAL, raw);
+        else
+            return simdjson::INCORRECT_TYPE;
+        return simdjson::SUCCESS;
     }
-    od::array array;
-    PASS(value.get_array().get(array));
-    return add_array(p, array, depth + 1);
-}
 
-error_code add_object(JsonParser &p, od::object object, int depth) {
-    size_t own = p.add(JSON_TOKEN_OBJECT);
-    uint32_t count = 0;
-    for (auto result : object) {
-        PASS(result.error());
-        od::field &field = result.value_unsafe();
-        string_view key = field.escaped_key();
-        if (p.has_escapes && key.find('\\') != string_view::npos)
-            PASS(field.unescaped_key(false).get(key));
-        p.add(JSON_TOKEN_STRING, key);
-        PASS(add_value(p, field.value(), depth));
-        count++;
+    simdjson_inline error_code add_key() {
+        if (peek() != '"') return simdjson::TAPE_ERROR;
+        PASS(add_string());
+        return take(':') ? simdjson::SUCCESS : simdjson::TAPE_ERROR;
     }
-    p.tokens[own].len = count;
-    return simdjson::SUCCESS;
-}
 
-error_code add_array(JsonParser &p, od::array array, int depth) {
-    size_t own = p.add(JSON_TOKEN_ARRAY);
-    uint32_t count = 0;
-    for (auto result : array) {
-        PASS(result.error());
-        PASS(add_value(p, result.value_unsafe(), depth));
-        count++;
+    simdjson_inline error_code add_all(const uint32_t *end) {
+        JsonToken *outer[MOST_DEPTH], *open = nullptr; /* the object or array being read */
+        int depth = 0;
+        char first = peek();
+        if (first != '{') return simdjson::INCORRECT_TYPE;
+        for (char closer = 0;; first = peek()) {
+            if (first == '"') {
+                PASS(add_string());
+            } else if (first != '{' && first != '[') {
+                PASS(add_literal());
+            } else {
+                if (depth == MOST_DEPTH) return simdjson::DEPTH_ERROR;
+                outer[depth++] = open;
+                open = token;
+                add(first == '{' ? JSON_TOKEN_OBJECT : JSON_TOKEN_ARRAY);
+                closer = first == '{' ? '}' : ']';
+                mark++;
+                if (peek() != closer) {
+                    open->len++;
+                    if (first == '{') PASS(add_key());
+                    continue;
+                }
+            }
+            while (!take(',')) {
+                if (!take(closer)) return simdjson::TAPE_ERROR;
+                open = outer[--depth];
+                if (!open) return mark == end ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
+                if (mark == end) return simdjson::INCOMPLETE_ARRAY_OR_OBJECT;
+                closer = open->kind == JSON_TOKEN_OBJECT ? '}' : ']';
+            }
+            open->len++;
+            if (closer == '}') PASS(add_key());
+        }
     }
-    p.tokens[own].len = count;
+};
+
+error_code make_room(JsonParser &p, size_t len) {
+    enum { LEAST_ROOM = 1024 };
+    p.room = 0;
+    p.finder.reset();
+    size_t room = std::max<size_t>(len + len / 4, LEAST_ROOM);
+    PASS(
+        simdjson::get_active_implementation()->create_dom_parser_implementation(room, 1, p.finder));
+    p.unescaped.reset(new uint8_t[room + TEXT_PADDING]);
+    p.room = room;
     return simdjson::SUCCESS;
 }
 
 error_code add_record(JsonParser &p, const char *text, size_t len) {
-    od::document document;
-    od::object object;
-    p.count = 0;
-    p.has_escapes = std::memchr(text, '\\', len) != nullptr;
-    PASS(p.parser.iterate(text, len, len + TEXT_PADDING).get(document));
-    PASS(document.get_object().get(object));
-    PASS(add_object(p, object, 1));
-    return document.at_end() ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
+    if (len >= p.room) PASS(make_room(p, len));
+    PASS(p.finder->stage1(reinterpret_cast<const uint8_t *>(text), len,
+                          simdjson::stage1_mode::regular));
+    const uint32_t *marks = p.finder->structural_indexes.get();
+    const uint32_t *end = marks + p.finder->n_structural_indexes;
+    if (text[end[-1]] != '}') return simdjson::INCOMPLETE_ARRAY_OR_OBJECT;
+    /* A token has two marks to itself, unless it is left open at a fault. */
+    size_t most_tokens = p.finder->n_structural_indexes / 2 + MOST_DEPTH + 1;
+    if (p.tokens.size() < most_tokens) p.tokens.resize(most_tokens);
+    Walk walk = {p, text, marks, p.tokens.data(),
+                 std::memchr(text, '\\', len) ? p.unescaped.get() : nullptr};
+    PASS(walk.add_all(end));
+    p.count = static_cast<size_t>(walk.token - p.tokens.data());
+    return simdjson::SUCCESS;
 }
 
 const char *reason_for(error_code error) {

@@ -29,7 +29,8 @@ JsonParser *json_parser_new(void);
 void json_parser_free(void *parser);
 
 /* Returns NULL, or what is wrong. `text` is followed by TEXT_PADDING. The tokens last until the
- * next call, as do the strings that had escapes; the others lie in `text`. */
+ * next call, as do the strings that had escapes; the others lie in `text`. TEXT_PADDING can be read
+ * after either kind. */
 const char *json_parser_read(JsonParser *p, const char *text, size_t len, const JsonToken **out);
 
 /* Whether a literal is Infinity or -Infinity. */

@@ -5,11 +5,9 @@
 #include "base/shortest.h"
 #include "format/text/doubles.h"
 #include "format/text/short_numbers.h"
+#include "format/text/words.h"
 
 #define INLINE static inline __attribute__((always_inline))
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read first byte lowest");
 
 typedef struct {
     uint64_t digits;
@@ -37,15 +35,11 @@ INLINE Known known_of(const Node *node, const Slot *slot, CellKind kind) {
                    comma ? ',' : '.', !(t->seen & sure), slot->values};
 }
 
-INLINE uint64_t load_word(const char *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
-
-/* The top bit of each byte that is over nine. */
-INLINE uint64_t over_nine(uint64_t bytes) {
-    return ((bytes + EACH_BYTE(0x76)) | bytes) & EACH_BYTE(0x80);
+/* Eight digits, one to a byte and the first lowest. */
+INLINE uint64_t digits_value(uint64_t bytes) {
+    bytes = (bytes * 10 + (bytes >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    bytes = (bytes * 100 + (bytes >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    return (bytes * 10000 + (bytes >> 32)) & UINT64_C(0xffffffff);
 }
 
 /* One to eight digits with at most one point, and no branch on where that is. */
@@ -57,26 +51,31 @@ INLINE bool short_number(const char *at, unsigned len, char point, Plain *n) {
     bool is_point = (bytes & unit * 0xff) == unit * (uint8_t)(point ^ '0');
     n->scale = 7 - __builtin_ctzll(other | UINT64_C(1) << 63) / 8;
     n->whole = (int)len - n->scale - (int)has_point;
-    bytes = (bytes & ~(before | unit * 0xff)) | (bytes & before) << 8;
-    bytes = (bytes * 10 + (bytes >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    bytes = (bytes * 100 + (bytes >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    n->digits = (bytes * 10000 + (bytes >> 32)) & UINT64_C(0xffffffff);
+    n->digits = digits_value((bytes & ~(before | unit * 0xff)) | (bytes & before) << 8);
     return is_point & !(other & (other - 1)) & !(other >> 63);
+}
+
+/* Adds those from `at` on to `*digits`, and returns where they end. */
+INLINE const char *take_digits(const char *at, const char *end, uint64_t *digits) {
+    static const uint32_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    for (unsigned run = 8; run == 8; at += run) {
+        uint64_t word = load_word(at);
+        run = MIN(leading_digits(word), (unsigned)(end - at));
+        unsigned half_shift = 32 - 4 * run;
+        word = (word ^ EACH_BYTE('0')) << half_shift << half_shift;
+        *digits = *digits * tens[run] + digits_value(word);
+    }
+    return at;
 }
 
 /* `digits` wraps around past 19 of them. */
 INLINE bool long_number(const char *at, unsigned len, char point, Plain *n) {
-    const char *end = at + len, *next = at;
     n->digits = 0;
-    for (; next < end && (unsigned)(*next - '0') <= 9; next++)
-        n->digits = n->digits * 10 + (unsigned)(*next - '0');
+    const char *end = at + len, *next = take_digits(at, end, &n->digits);
     n->whole = (int)(next - at);
     n->scale = next == end ? 0 : (int)(end - next - 1);
-    if (next == end) return true;
-    TRY(*next++ == point && n->scale);
-    for (; next < end && (unsigned)(*next - '0') <= 9; next++)
-        n->digits = n->digits * 10 + (unsigned)(*next - '0');
-    return next == end;
+    return next == end ||
+           (*next == point && n->scale && take_digits(next + 1, end, &n->digits) == end);
 }
 
 INLINE bool plain_number(Cell cell, const Known *k, Plain *n) {
@@ -165,13 +164,7 @@ INLINE bool fast_moment(const Known *k, Slot *slot, size_t row, Cell cell, TypeK
 }
 
 INLINE bool fast_text(const Known *k, size_t row, Cell cell) {
-    static const uint8_t masks[2 * TEXT_INLINE] = {255, 255, 255, 255, 255, 255,
-                                                   255, 255, 255, 255, 255, 255};
-    const char *mask = (const char *)masks + TEXT_INLINE - MIN(cell.len, TEXT_INLINE);
-    uint64_t words[2] = {cell.len | (load_word(cell.data) & load_word(mask)) << 32,
-                         load_word(cell.data + 4) & load_word(mask + 4)};
-    words[1] = cell.len > TEXT_INLINE ? (uintptr_t)cell.data : words[1];
-    memcpy((Text *)k->values + row, words, sizeof words);
+    cell_store_text(cell, (Text *)k->values + row);
     return k->seen & SEEN_TEXT && (cell.len || cell.kind != CELL_BARE);
 }
 
@@ -197,10 +190,20 @@ INLINE bool fast(const Known *k, Slot *slot, size_t row, Cell cell, TypeKind kin
     }
 }
 
-/* Kept apart, so that texts do not pay for all the registers that it needs. */
-__attribute__((noinline)) static bool prove_typed(Work *w, Node *node, size_t row, Cell cell) {
+/* Where there is no plan, as in the sample. A number like 1.234 could be either kind. */
+static bool is_known_number(const Tally *t, Cell cell) {
+    Seen fraction = cell.kind == CELL_LITERAL ? SEEN_FRACTION : SEEN_DOT_POINT;
+    Plain n;
+    TRY(cell.kind != CELL_STRING && t->seen & SEEN_NUMBER &&
+        plain_number(cell, &(Known){t->seen, t->whole, t->scale, '.'}, &n));
+    if (!n.scale && n.whole <= FLOAT_DIGITS) return true;
+    return t->seen & SEEN_OVER_FLOAT && n.whole + n.scale <= DOUBLE_DIGITS &&
+           (!n.scale || (t->seen & fraction && n.scale != 3));
+}
+
+bool prove_cell(Work *w, Node *node, size_t row, Cell cell) {
     Slot *slot = work_slot(w, node);
-    if (!slot) return prove_slowly(w, node, row, cell);
+    if (!slot) return is_known_number(&node->tally, cell) || prove_slowly(w, node, row, cell);
     if (w->options->nulls.len && cell_is_null(cell, w->options)) return true;
     Known known = known_of(node, slot, cell.kind);
     bool suits =
@@ -209,15 +212,6 @@ __attribute__((noinline)) static bool prove_typed(Work *w, Node *node, size_t ro
             : cell.kind != CELL_STRING || slot->kind >= TYPE_DATE;
     if (!suits || !fast(&known, slot, row, cell, slot->kind))
         return prove_slowly(w, node, row, cell);
-    slot_mark(slot, row);
-    return true;
-}
-
-bool prove_cell(Work *w, Node *node, size_t row, Cell cell) {
-    Slot *slot = work_slot(w, node);
-    if (!slot || slot->kind != TYPE_TEXT || cell.kind == CELL_LITERAL || w->options->nulls.len ||
-        !fast_text(&(Known){node->tally.seen, .values = slot->values}, row, cell))
-        return prove_typed(w, node, row, cell);
     slot_mark(slot, row);
     return true;
 }

@@ -137,7 +137,7 @@ static bool convert_block(Pass *p, Work *w, Err *err) {
 typedef struct {
     Pass *pass;
     Arena *arena;
-    Buf *text;
+    Workroom *room;
     Cutter *run; /* NULL for a block */
     Block block;
     /* As it was when the turn was taken. Later turns have added nothing to it, so the columns are
@@ -154,7 +154,7 @@ static bool take_turn(Turn *t, Cutter *own, bool *found, Err *err) {
     if (*found)
         t->run = own;
     else
-        TRY(cutter_next(p->cutter, t->arena, t->text, &t->block, found, err));
+        TRY(cutter_next(p->cutter, t->arena, &t->room->text, &t->block, found, err));
     if (!*found) return true;
     if (p->number && p->job->progress)
         p->job->progress(p->job->context, cutter_share(p->cutter), p->number > 1);
@@ -169,6 +169,7 @@ static bool convert_in_turn(Turn *t, Arena *a, Node *root, Err *err) {
     uint64_t first_rank = (uint64_t)p->number << 60 | (uint64_t)(t->block.id.number + 1) << 24;
     Work *w = NEW(a, Work);
     *w = (Work){a,
+                .room = t->room,
                 .block = &t->block,
                 .options = p->options,
                 .plan = p->plan,
@@ -187,7 +188,7 @@ static bool convert_run(Turn *t, Err *err) {
     for (bool found = true; ok && found;) {
         Arena *a = arena_new();
         Block block;
-        ok = cutter_next(t->run, a, t->text, &block, &found, err);
+        ok = cutter_next(t->run, a, &t->room->text, &block, &found, err);
         if (!ok || found) t->block = block;
         if (ok && found) ok = convert_in_turn(t, a, node_copy(a, t->root), err);
         arena_free(a);
@@ -205,9 +206,10 @@ static bool convert_turn(Turn *t, Err *err) {
 static bool take_turns(void *context, size_t index, int worker, Err *err) {
     (void)worker;
     Pass *p = context;
-    Buf text = {.arena = arena_new()};
+    Arena *own = arena_new();
+    Workroom room = {{own}, {own}, {own}};
     for (bool found = true; found; cores_give_way()) {
-        Turn t = {p, arena_new(), &text};
+        Turn t = {p, arena_new(), &room};
         found = false;
         lock_take(p->cutting);
         if (!take_turn(&t, p->own_cutters[index], &found, err))
@@ -217,7 +219,7 @@ static bool take_turns(void *context, size_t index, int worker, Err *err) {
             record_failure(p, t.block.id.number, t.better_escape, err);
         arena_free(t.arena);
     }
-    arena_free(text.arena);
+    arena_free(own);
     return true;
 }
 

@@ -12,6 +12,8 @@ static void adopt(Arena *a, Node *parent, Node *node, const char *name, uint64_t
     const char *lower = str_lower(a, name);
     node->name = name;
     node->name_len = strlen(name);
+    memcpy(node->name_start, name, MIN(node->name_len, sizeof node->name_start));
+    node->place = parent->fields.len;
     node->rank = rank;
     node->twin = map_get(&parent->by_lower_name, lower);
     if (!node->twin) map_put(a, &parent->by_lower_name, lower, node->twin = node);
@@ -25,15 +27,47 @@ Node *node_add(Arena *a, Node *parent, const char *name, uint64_t rank) {
     return node;
 }
 
-Node *node_copy(Arena *a, const Node *node) {
-    Node *copy = node_new(a);
-    copy->tally = (Tally){node->tally.seen, node->tally.whole, node->tally.scale};
-    copy->clash = node->clash;
-    copy->target = node->target;
-    if (node->tally.seen & SEEN_FREE_FORM) return copy;
-    EACH (field, node->fields) adopt(a, copy, node_copy(a, *field), (*field)->name, (*field)->rank);
+/* Every block starts with a copy, so no name is hashed again for it. */
+static Map copy_names(Arena *a, Map names, Node *copies) {
+    names.slots = arena_copy(a, names.slots, names.cap * sizeof *names.slots);
+    for (MapSlot *slot = names.slots; slot < names.slots + names.cap; slot++)
+        if (slot->key) slot->value = copies + ((const Node *)slot->value)->place;
+    return names;
+}
+
+static void copy_into(Arena *a, Node *copy, const Node *node) {
+    *copy = (Node){node->name,
+                   node->name_len,
+                   {node->name_start[0], node->name_start[1]},
+                   node->place,
+                   {node->tally.seen, node->tally.whole, node->tally.scale},
+                   .twin = copy,
+                   .clash = node->clash,
+                   .rank = node->rank,
+                   .target = node->target};
+    if (node->tally.seen & SEEN_FREE_FORM) return;
     if (node->element) copy->element = node_copy(a, node->element);
+    size_t count = node->fields.len;
+    if (!count) return;
+    Node *copies = NEW_ARRAY(a, Node, count);
+    copy->fields = (Nodes){NEW_ARRAY(a, Node *, count), count, count};
+    for (size_t i = 0; i < count; i++) {
+        copy_into(a, copy->fields.items[i] = &copies[i], node->fields.items[i]);
+        copies[i].twin = copies + node->fields.items[i]->twin->place;
+    }
+    copy->by_name = copy_names(a, node->by_name, copies);
+    copy->by_lower_name = copy_names(a, node->by_lower_name, copies);
+}
+
+Node *node_copy(Arena *a, const Node *node) {
+    Node *copy = NEW(a, Node);
+    copy_into(a, copy, node);
     return copy;
+}
+
+Node *node_field(const Node *parent, const char *name, size_t likely_place) {
+    Node *likely = likely_place < parent->fields.len ? parent->fields.items[likely_place] : NULL;
+    return likely && strcmp(likely->name, name) == 0 ? likely : map_get(&parent->by_name, name);
 }
 
 void node_merge(Arena *a, Node *into, const Node *from) {
@@ -41,7 +75,7 @@ void node_merge(Arena *a, Node *into, const Node *from) {
     into->clash |= from->clash;
     if (into->tally.seen & SEEN_FREE_FORM) return;
     EACH (field, from->fields) {
-        Node *own = map_get(&into->by_name, (*field)->name);
+        Node *own = node_field(into, (*field)->name, (*field)->place);
         if (!own) own = node_add(a, into, (*field)->name, (*field)->rank);
         own->rank = MIN(own->rank, (*field)->rank);
         node_merge(a, own, *field);

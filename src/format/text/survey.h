@@ -25,6 +25,8 @@ typedef LIST(Node *) Nodes;
 struct Node {
     const char *name; /* exactly as spelt */
     size_t name_len;
+    uint64_t name_start[2];
+    size_t place; /* among its siblings */
     Tally tally;
     Nodes fields;  /* of an object, or of the root */
     Node *element; /* of an array */
@@ -41,6 +43,8 @@ struct Node {
 Node *node_new(Arena *a);
 /* Adds a field, with a copy of the name. */
 Node *node_add(Arena *a, Node *parent, const char *name, uint64_t rank);
+/* NULL if there is none. */
+Node *node_field(const Node *parent, const char *name, size_t likely_place);
 /* Borrows the names, and leaves out the witnesses. */
 Node *node_copy(Arena *a, const Node *node);
 void node_merge(Arena *a, Node *into, const Node *from);

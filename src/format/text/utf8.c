@@ -1,5 +1,6 @@
 #include "format/text/utf8.h"
 
+#include "format/parquet/bits.h"
 #include "format/text/json_tape.h"
 
 /* 0 if no valid character starts here. */
@@ -39,9 +40,9 @@ bool fail_encoding(const char *file, int64_t line, Err *err) {
     return err_at(err, file, line);
 }
 
-typedef signed char Lanes __attribute__((vector_size(16)));
+typedef signed char Lanes __attribute__((vector_size(32)));
 
-int64_t lines_count(Bytes text) {
+VECTORISED int64_t lines_count(Bytes text) {
     enum { MOST_PER_LANE = 127 };
     int64_t count = 0;
     size_t at = 0;

@@ -5,7 +5,8 @@
 #include "format/text/csv/footer.h"
 #include "format/text/utf8.h"
 
-enum { WINDOW_BYTES = 96 << 10 };
+/* A window should fit the cache, but a wide one must have rows enough to pay for each column. */
+enum { WINDOW_BYTES = 96 << 10, WINDOW_BYTES_PER_COLUMN = 1536 };
 
 typedef struct {
     Work *work;
@@ -13,7 +14,7 @@ typedef struct {
     Node **nodes;      /* one per named column */
     const char *extra; /* a column that a fixed schema lacks */
     const char *text;  /* that `tokens` is of */
-    CsvTokens tokens;
+    CsvTokens *tokens;
     size_t next_flaw;
     bool has_backslash; /* somewhere in `text` */
     bool after_gap;     /* the row above was blank */
@@ -39,7 +40,7 @@ static bool find_nodes(Csv *c, Err *err) {
             if (!c->nodes[i]) c->extra = name;
             continue;
         }
-        if (!(c->nodes[i] = map_get(&w->root->by_name, name)))
+        if (!(c->nodes[i] = node_field(w->root, name, i)))
             TRY(work_add_node(w, w->root, name, &c->nodes[i], err));
         c->nodes[i]->tally.seen |= sep == ','   ? SEEN_IN_COMMA_FILE
                                    : sep == ';' ? SEEN_IN_SEMICOLON_FILE
@@ -49,7 +50,7 @@ static bool find_nodes(Csv *c, Err *err) {
 }
 
 static void gather(Csv *c, size_t column) {
-    const CsvTokens tokens = c->tokens;
+    const CsvTokens tokens = *c->tokens;
     const CsvDialect *dialect = &c->layout->dialect;
     const ReadOptions *options = c->work->options;
     const uint32_t *firsts = c->firsts;
@@ -62,7 +63,7 @@ static void gather(Csv *c, size_t column) {
             cells[i] = csv_raw_field(&tokens, text, firsts[i] + column);
         for (size_t i = 0; (tokens.has_quotes || spaced) && i < count; i++)
             if (*cells[i].data == quote || spaced)
-                cells[i] = csv_unquote(c->work->batch_arena, &c->tokens, dialect, cells[i]);
+                cells[i] = csv_unquote(c->work->batch_arena, c->tokens, dialect, cells[i]);
     } else {
         for (size_t i = 0; i < count; i++) cells[i] = tokens.cells[firsts[i] + column];
     }
@@ -79,7 +80,7 @@ static bool drop_rejected(Csv *c, const Node *node, Err *err) {
     slot_clear_from(work_slot(c->work, c->work->root), 0, c->count);
     for (size_t i = 0; i < c->count; i++) {
         if (c->rejected[i]) {
-            TRY(work_bad_row(c->work, csv_row_text(&c->tokens, c->text, c->rows[i]),
+            TRY(work_bad_row(c->work, csv_row_text(c->tokens, c->text, c->rows[i]),
                              prove_reason(c->work, node, cell_bytes(c->cells[i])), err));
         } else {
             c->rows[kept] = c->rows[i];
@@ -91,35 +92,36 @@ static bool drop_rejected(Csv *c, const Node *node, Err *err) {
     return true;
 }
 
-/* Converts the columns whose types are firm, or the others. */
-static bool convert_columns(Csv *c, bool firm, bool *dropped, Err *err) {
-    for (size_t i = 0; i < c->layout->names.len && c->count; i++) {
-        const Slot *slot = work_slot(c->work, c->nodes[i]);
-        if ((slot && slot->target->is_firm) != firm) continue;
-        gather(c, i);
-        if ((c->layout->dialect.is_typed ? prove_each : prove_cells)(c->work, c->nodes[i], c->cells,
-                                                                     c->count, c->rejected))
-            continue;
-        TRY(drop_rejected(c, c->nodes[i], err));
-        *dropped = true;
-    }
-    return true;
+static bool is_firm(const Csv *c, size_t column) {
+    const Slot *slot = work_slot(c->work, c->nodes[column]);
+    return slot && slot->target->is_firm;
+}
+
+/* False if it has rejected some rows. */
+static bool convert_column(Csv *c, size_t column) {
+    gather(c, column);
+    return (c->layout->dialect.is_typed ? prove_each : prove_cells)(
+        c->work, c->nodes[column], c->cells, c->count, c->rejected);
 }
 
 /* Firm columns go first, so that rows which they reject do not widen the others. */
 static bool convert_batch(Csv *c, Err *err) {
-    bool dropped = true;
-    while (dropped) {
-        Slot *root = work_slot(c->work, c->work->root);
-        if (root) slot_clear_from(root, 0, c->count);
+    const size_t width = c->layout->names.len;
+    for (bool dropped = true; dropped;) {
         dropped = false;
-        TRY(convert_columns(c, true, &dropped, err));
+        for (size_t i = 0; i < width && c->count; i++) {
+            if (!is_firm(c, i) || convert_column(c, i)) continue;
+            TRY(drop_rejected(c, c->nodes[i], err));
+            dropped = true;
+        }
+        Slot *root = work_slot(c->work, c->work->root);
+        if (dropped) slot_clear_from(root, 0, c->count);
     }
-    TRY(convert_columns(c, false, &dropped, err));
     double *sums = c->work->rivals.sums;
-    for (size_t i = 0; sums && i < c->layout->names.len; i++) {
+    for (size_t i = 0; i < width && c->count; i++) {
         const Slot *slot = work_slot(c->work, c->nodes[i]);
-        if (slot) sums[i] += slot_sum(slot, c->count);
+        if (!is_firm(c, i)) convert_column(c, i);
+        if (sums && slot) sums[i] += slot_sum(slot, c->count); /* while it is in the cache */
     }
     TRY(work_flush(c->work, c->count, err));
     c->count = 0;
@@ -135,8 +137,8 @@ static bool is_header_again(const CsvLayout *layout, Bytes row) {
 
 static bool has_flaw(Csv *c, Bytes row) {
     size_t before = c->next_flaw;
-    while (c->next_flaw < c->tokens.flaws.len &&
-           c->text + c->tokens.flaws.items[c->next_flaw] < row.data + row.len)
+    while (c->next_flaw < c->tokens->flaws.len &&
+           c->text + c->tokens->flaws.items[c->next_flaw] < row.data + row.len)
         c->next_flaw++;
     return c->next_flaw > before;
 }
@@ -145,7 +147,7 @@ static const char *width_fault(const Csv *c, size_t first, size_t fields) {
     size_t named = c->layout->names.len;
     bool fits = fields >= named && fields <= c->layout->width;
     for (size_t i = named; fits && i < fields; i++)
-        fits = !csv_field(c->work->batch_arena, &c->tokens, &c->layout->dialect, c->text, first + i)
+        fits = !csv_field(c->work->batch_arena, c->tokens, &c->layout->dialect, c->text, first + i)
                     .len;
     if (fits) return NULL;
     Arena *a = c->work->batch_arena;
@@ -155,7 +157,7 @@ static const char *width_fault(const Csv *c, size_t first, size_t fields) {
 }
 
 static CsvRow examine(const Csv *c, Arena *a, size_t row) {
-    return csv_row_read(a, &c->tokens, &c->layout->dialect, c->text, row, c->work->options);
+    return csv_row_read(a, c->tokens, &c->layout->dialect, c->text, row, c->work->options);
 }
 
 /* The `footer` that would pass over this row and those below it. */
@@ -190,10 +192,10 @@ static void find_footer(Csv *c) {
     Work *w = c->work;
     const char *tail = w->block->text.data + w->block->tail;
     CsvRow *rows = NEW_ARRAY(w->arena, CsvRow, MOST_ROWS), *end = rows + MOST_ROWS, *first = end;
-    size_t r = c->tokens.row_count;
+    size_t r = c->tokens->row_count;
     /* Upwards, as far as the third full row, since totals are full too. */
     for (size_t full = 0; r; r--) {
-        Bytes text = csv_row_text(&c->tokens, c->text, r - 1);
+        Bytes text = csv_row_text(c->tokens, c->text, r - 1);
         if (csv_is_blank(&c->layout->dialect, text)) {
             if (first < end) first->after_gap |= !csv_ends_crlf(text, w->block->text.data);
             continue;
@@ -234,8 +236,8 @@ static inline bool is_word_start(const char *field) {
 static bool may_be_heading(const Csv *c, size_t first) {
     if (c->probe == SIZE_MAX) return false;
     const char *at = csv_is_plain(&c->layout->dialect)
-                         ? csv_raw_field(&c->tokens, c->text, first + c->probe).data
-                         : c->tokens.cells[first + c->probe].data;
+                         ? csv_raw_field(c->tokens, c->text, first + c->probe).data
+                         : c->tokens->cells[first + c->probe].data;
     return is_word_start(at);
 }
 
@@ -247,16 +249,16 @@ static const char *doubt_row(Csv *c, size_t index, Bytes text) {
         rivals_note_backslashes(&w->rivals, &layout->dialect, text))
         w->rivals.escape_line = work_line(w, text.data);
     size_t next;
-    if (c->tokens.may_quote_line_end && !w->rivals.needs_quotes && !w->options->quote &&
+    if (c->tokens->may_quote_line_end && !w->rivals.needs_quotes && !w->options->quote &&
         layout->names.len > 1 && line_len(text, &next) < text.len) {
         Arena *scratch = arena_new();
         CsvRow row = examine(c, scratch, index);
         rivals_note_lines(&w->rivals, scratch, layout, &row, w->options, work_line(w, text.data));
         arena_free(scratch);
     }
-    if (!may_be_heading(c, c->tokens.rows[index] + 1)) return NULL;
-    Cell word = csv_field(w->batch_arena, &c->tokens, &layout->dialect, c->text,
-                          c->tokens.rows[index] + 1 + c->probe);
+    if (!may_be_heading(c, c->tokens->rows[index] + 1)) return NULL;
+    Cell word = csv_field(w->batch_arena, c->tokens, &layout->dialect, c->text,
+                          c->tokens->rows[index] + 1 + c->probe);
     bool after_gap = c->after_gap && !layout->is_double_spaced;
     if (!after_gap && !rivals_is_column_name(layout, word)) return NULL;
     CsvRow row = examine(c, w->batch_arena, index);
@@ -270,9 +272,9 @@ static const char *doubt_row(Csv *c, size_t index, Bytes text) {
 
 /* NULL if the row is well formed. */
 static const char *row_fault(Csv *c, size_t index, Bytes row, size_t fields) {
-    size_t first = c->tokens.rows[index] + 1;
+    size_t first = c->tokens->rows[index] + 1;
     const char *fault = NULL;
-    if (c->next_flaw < c->tokens.flaws.len && has_flaw(c, row))
+    if (c->next_flaw < c->tokens->flaws.len && has_flaw(c, row))
         return "text follows a closing quote: an earlier quote is not closed, or is not doubled";
     if (c->work->has_bad_bytes && utf8_valid_len(row) < row.len) return NOT_UTF8;
     if (c->extra)
@@ -314,13 +316,13 @@ static bool refuse_row(Csv *c, Bytes row, const char *fault, Err *err) {
 /* Takes the rows from `r` on that raise no question, until the batch is full. Returns the next. */
 static size_t take_ordinary_rows(Csv *c, size_t r) {
     enum { BOM_BYTES = 3 };
-    const uint32_t *rows = c->tokens.rows, *ends = c->tokens.ends;
+    const uint32_t *rows = c->tokens->rows, *ends = c->tokens->ends;
     const CsvLayout *layout = c->layout;
     const char *text = c->text, sep = layout->dialect.sep;
     const size_t width = layout->names.len, header_len = layout->header.len, probe = c->probe;
     const char header_start = header_len ? *layout->header.data : sep;
     uint32_t *numbers = c->rows, *firsts = c->firsts;
-    size_t count = c->count, most = c->work->batch_rows, end = c->tokens.row_count;
+    size_t count = c->count, most = c->work->batch_rows, end = c->tokens->row_count;
     for (; r < end && count < most; r++) {
         uint32_t first = rows[r], start = ends[first] + 1;
         char lead = text[start];
@@ -341,7 +343,7 @@ static size_t take_ordinary_rows(Csv *c, size_t r) {
 /* False if each of its rows has to be looked at. */
 static bool is_calm_window(const Csv *c) {
     const Work *w = c->work;
-    const CsvTokens *t = &c->tokens;
+    const CsvTokens *t = c->tokens;
     bool doubts_quotes = t->may_quote_line_end && !w->rivals.needs_quotes && !w->options->quote;
     bool doubts_escapes = c->has_backslash && !w->rivals.has_odd_backslash && !w->options->escape;
     return csv_is_plain(&c->layout->dialect) && !t->flaws.len && !w->has_bad_bytes && !c->extra &&
@@ -350,7 +352,7 @@ static bool is_calm_window(const Csv *c) {
 }
 
 static bool read_window(Csv *c, Err *err) {
-    const CsvTokens *t = &c->tokens;
+    const CsvTokens *t = c->tokens;
     const CsvLayout *layout = c->layout;
     bool keeps_empty = layout->is_batch || (c->work->options->keep_empty_rows && layout->names.len);
     bool keeps_headers = c->work->options->keep_repeated_headers;
@@ -402,13 +404,13 @@ static size_t choose_probe(const CsvLayout *layout, const ReadOptions *options) 
 /* Returns the length of the rows. The file's last ones come in one window. */
 static size_t open_window(Csv *c, Bytes left, bool seeks_footer) {
     const Block *block = c->work->block;
-    size_t wanted = MAX(WINDOW_BYTES, c->layout->width * 512);
+    size_t wanted = MAX(WINDOW_BYTES, c->layout->width * WINDOW_BYTES_PER_COLUMN);
     size_t start = (size_t)(left.data - block->text.data);
     if (seeks_footer && start < block->content_end && start + wanted >= block->tail)
         wanted = MAX(wanted, block->content_end - start + WINDOW_BYTES);
-    size_t used = csv_tokenise(&c->tokens, c->layout->dialect, left, wanted);
+    size_t used = csv_tokenise(c->tokens, c->layout->dialect, left, wanted);
     if (seeks_footer && start + used > block->tail && start + used < block->content_end)
-        used = csv_tokenise(&c->tokens, c->layout->dialect, left, left.len);
+        used = csv_tokenise(c->tokens, c->layout->dialect, left, left.len);
     c->work->at = c->text = left.data;
     c->has_backslash = memchr(left.data, '\\', used);
     c->last_rows.len = 0;
@@ -419,7 +421,8 @@ static size_t open_window(Csv *c, Bytes left, bool seeks_footer) {
 
 bool csv_read_block(Work *w, Err *err) {
     const CsvLayout *layout = &w->block->layout->csv;
-    Csv c = {w, layout, .tokens.arena = w->arena, .after_gap = w->block->after_gap,
+    CsvTokens *tokens = csv_is_plain(&layout->dialect) ? &w->room->tokens : &(CsvTokens){w->arena};
+    Csv c = {w, layout, .tokens = tokens, .after_gap = w->block->after_gap,
              .probe = choose_probe(layout, w->options)};
     c.rows = NEW_ARRAY(w->arena, uint32_t, w->batch_rows);
     c.firsts = NEW_ARRAY(w->arena, uint32_t, w->batch_rows);

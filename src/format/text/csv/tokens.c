@@ -8,7 +8,7 @@
 #endif
 #define INLINE static inline __attribute__((always_inline))
 
-enum { CHUNK = 64 };
+enum { CHUNK = 64, MOST_FORESEEN = 4 << 20 };
 
 /* A bit for each byte of a chunk. */
 typedef struct {
@@ -117,7 +117,7 @@ INLINE void add_offsets(uint32_t *into, uint32_t base, uint64_t bits) {
 INLINE size_t tokenise(CsvTokens *t, CsvDialect dialect, Bytes text, size_t wanted, MarkFn mark) {
     State state = {.may_open = true};
     size_t count = 1, rows = 0;
-    if (!t->room) make_room(t, 0);
+    if (!t->room) make_room(t, MIN(MIN(wanted, text.len), MOST_FORESEEN) / 4);
     t->ends[0] = UINT32_MAX; /* one before offset 0 */
     t->rows[0] = 0;
     t->flaws.len = 0;
