@@ -112,6 +112,7 @@ BAD = {
     '{"id": tru}': "malformed",
     '{"id": 2,}': "malformed",
     '{"id": 2}}': "malformed",
+    '{"id": 2, "o": "a": 1, "b": 2}}': "malformed",
     '{"id": 2} {"id": 3}': "follows the record",
     '{"s": "\\ud800"}': "invalid escape",
     '{"l": [9], "id": 2, "id": 3}': 'key "id" appears twice',
