@@ -2,6 +2,7 @@
 #include "db/handles.h"
 
 #include "base/map.h"
+#include "db/int96.h"
 #include "db/memo.h"
 #include "db/python_literal.h"
 #include "db/s3.h"
@@ -328,6 +329,7 @@ static bool start(Db *db, Err *err) {
     db->drains = drains_register(db->arena, first);
     python_literal_register(first);
     trim_register(first);
+    int96_register(first);
     live_rows_register(first);
     mend_register(first);
     prefetch_register(first);

@@ -1,6 +1,7 @@
 /* A Parquet file in types that a table can store, with no value changed on the way. */
 #include "source/files/input_parts.h"
 
+#include "db/int96.h"
 #include "db/nested.h"
 #include "db/scan.h"
 #include "format/parquet/checksums.h"
@@ -22,28 +23,12 @@ typedef struct {
 
 typedef enum { FINE_TIME, OVERFLOWED_TIME } Oddity;
 
-/* The last four bytes are a Julian day, which Spark lets wrap around for a year near 290,000. */
-static Sql int96_has_overflowed(Arena *a, Sql value) {
-    return sql_fmt(a, "substr(hex(%S), 23, 1) >= '8'", value);
-}
-
-/* The first eight bytes count nanoseconds, lowest byte first. Before 1970 some writers make that
- * count negative. */
-static Sql int96_is_fine(Arena *a, Sql value) {
-    SqlList pairs = {0};
-    for (int64_t at = 11; at > 0; at -= 2)
-        PUSH(a, &pairs, sql_fmt(a, "substr(hex(%S), %D, 2)", value, at));
-    return sql_fmt(
-        a,
-        "(TRY_CAST('0x' || %S AS BIGINT) - if(substr(hex(%S), 15, 2) = 'FF', %D, 0)) %% 1000 <> 0",
-        sql_join(a, pairs, " || "), value, INT64_C(1) << 48);
-}
-
 /* A condition; NULL text if the type holds no timestamp that could be so. */
 static Sql has_odd_time(Arena *a, Oddity oddity, Sql value, const Type *plain,
                         const Type *revealed) {
     if (plain->kind == TYPE_TIMESTAMP && revealed->kind == TYPE_BLOB)
-        return (oddity == FINE_TIME ? int96_is_fine : int96_has_overflowed)(a, value);
+        return sql_fmt(a, oddity == FINE_TIME ? INT96_IS_FINE "(%S)" : INT96_HAS_OVERFLOWED "(%S)",
+                       value);
     if (revealed->kind == TYPE_TIMESTAMP && oddity == FINE_TIME)
         return sql_fmt(a, "nanosecond(%S) %% 1000 <> 0", value);
     SqlList any = {0};
