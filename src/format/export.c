@@ -1,12 +1,13 @@
 #include "format/export.h"
 
 #include "base/map.h"
+#include "format/export_parquet.h"
 #include "format/export_text.h"
 #include "format/parquet/file_writer.h"
 #include "format/workbook/writer.h"
 #include "os/fs.h"
 
-enum { PIECE_BYTES = 1 << 20, BLOCK_ROWS = 120 * 1024 };
+enum { PIECE_BYTES = 1 << 20 };
 
 typedef struct {
     const ExportOptions *options;
@@ -16,9 +17,6 @@ typedef struct {
     BookWriter *book;
     Bytes header;   /* as yet unwritten */
     Upload *upload; /* NULL for standard output */
-    /* Parquet. */
-    FileWriter *writer;
-    size_t block, block_rows;
 } Export;
 
 static bool to_stdout(const ExportOptions *options) { return str_eq(options->target, "-"); }
@@ -48,7 +46,8 @@ bool export_place(Arena *a, const char *target, Store **store, const char **key,
     return store_open(a, path_folder(a, target), store, err);
 }
 
-static void count_rows(Export *e, size_t rows) {
+static void count_rows(void *context, size_t rows) {
+    Export *e = context;
     e->done.rows += (int64_t)rows;
     if (e->options->progress) e->options->progress(e->options->context, e->done.rows);
 }
@@ -121,17 +120,6 @@ static bool write_workbook(Arena *a, Conn *conn, Shapes shapes, Export *e, Err *
     return book_writer_finish(e->book, err) && finish_upload(e, err);
 }
 
-static bool receive_parquet(void *context, const Batch *batch, Err *err) {
-    Export *e = context;
-    if (e->block_rows >= BLOCK_ROWS) {
-        TRY(file_writer_end_block(e->writer, e->block++, err));
-        e->block_rows = 0;
-    }
-    e->block_rows += batch->rows;
-    count_rows(e, batch->rows);
-    return file_writer_append(e->writer, e->block, batch, err);
-}
-
 static bool copy_to_stdout(Arena *a, const char *path, Err *err) {
     File *file;
     char *piece = arena_alloc(a, PIECE_BYTES);
@@ -150,14 +138,14 @@ static bool write_parquet(Arena *a, Conn *conn, Shapes shapes, Export *e, Err *e
         target = path_join(a, folder, "out.parquet");
     }
     FileWriterOptions file = {.schema = e->done.schema,
-                              .threads = 1,
+                              .threads = db_jobs(conn_db(conn)),
                               .narrow = e->options->narrow,
                               .keep_type = e->options->keep_type};
     TRY(export_place(a, target, &file.store, &file.key, err));
-    TRY(file_writer_new(a, &file, &e->writer, err));
-    EACH (shape, shapes) TRY(conn_stream(conn, shape, receive_parquet, e, err));
-    TRY(file_writer_end_block(e->writer, e->block, err) && may_publish(e, err));
-    TRY(file_writer_finish(e->writer, a, &e->done.schema, &e->done.size, err));
+    ParquetOutput output = {.count = count_rows, .context = e};
+    TRY(file_writer_new(a, &file, &output.writer, err));
+    TRY(export_parquet_rows(conn, shapes.items, shapes.len, &output, err) && may_publish(e, err));
+    TRY(file_writer_finish(output.writer, a, &e->done.schema, &e->done.size, err));
     return !to_stdout(e->options) || copy_to_stdout(a, target, err);
 }
 

@@ -221,3 +221,17 @@ def test_long_rows_go_to_text_within_the_memory_limit(folder):
     )
     with gzip.open(folder.folder / "copy.jsonl.gz") as file:
         assert [json.loads(line) for line in file] == rows
+
+
+@pytest.mark.parametrize("memory", ["200MB", "2GB"])
+def test_parquet_is_written_in_order_on_all_cores(folder, memory):
+    """Each row group is encoded by itself, and with little memory a few batches at a time."""
+    rows = pa.table({"n": range(600_000)})
+    for name, first, count in ("a", 0, 100), ("b", 100, 599_000), ("c", 599_100, 900):
+        folder.write(
+            f"in/{name}.parquet", rows.slice(first, count).append_column("same", pa.repeat("x" * 30, count))
+        )
+    folder.tarn("convert", "in", "-o", "out.parquet", "--memory", memory, "--threads", 3)
+    written = pq.ParquetFile(folder.folder / "out.parquet")
+    assert written.read()["n"].cast(pa.int64()).equals(rows["n"])
+    assert written.num_row_groups == 5
