@@ -39,28 +39,40 @@ Sql scan_path(Arena *a, const char *url) {
 
 /* Most writers leave NaN out of their bounds. Without can_have_nan, DuckDB skips by those and loses
  * the NaNs, which it sorts above every number. */
-static Sql read_one(Arena *a, const char *url) {
-    return sql_fmt(a, "read_parquet(%S, hive_partitioning = false, can_have_nan = true)",
-                   scan_path(a, url));
+static Sql read_files(Arena *a, StrList urls, Sql columns) {
+    SqlList paths = {0};
+    EACH (url, urls) PUSH(a, &paths, scan_path(a, *url));
+    Sql which = sql_join(a, paths, ", ");
+    if (urls.len > 1) {
+        which = sql_fmt(a, "[%S]", which);
+        columns = sql_fmt(a, "%S, CAST(file_index AS BIGINT) AS %I", columns, FILE_INDEX_COLUMN);
+    }
+    return sql_fmt(
+        a, "SELECT %S FROM read_parquet(%S, hive_partitioning = false, can_have_nan = true)",
+        columns, which);
 }
 
-Sql scan_parquet(Arena *a, const char *url) {
-    return sql_fmt(a, "SELECT * FROM %S", read_one(a, url));
-}
+Sql scan_parquet(Arena *a, const char *url) { return scan_parquet_files(a, (StrList){&url, 1}); }
 
-Sql scan_parquet_swapped(Arena *a, const char *url, ScanSwap swap) {
-    return sql_fmt(a, "SELECT * REPLACE (%S AS %I) FROM %S", swap.value, swap.column,
-                   read_one(a, url));
+Sql scan_parquet_files(Arena *a, StrList urls) { return read_files(a, urls, sql_trusted("*")); }
+
+Sql scan_parquet_swapped(Arena *a, StrList urls, ScanSwap swap) {
+    return read_files(a, urls, sql_fmt(a, "* REPLACE (%S AS %I)", swap.value, swap.column));
 }
 
 /* A name that has to be escaped is not found. */
-const char *scan_parquet_in(Arena *a, Sql sql) {
-    static const char START[] = "SELECT * FROM read_parquet('";
-    const char *name = strstr(sql.text, START);
-    if (!name) return NULL;
-    name += sizeof START - 1;
-    const char *url = str_slice(a, name, strcspn(name, "'"));
-    return strstr(sql.text, scan_parquet(a, url).text) ? url : NULL;
+StrList scan_parquet_in(Arena *a, Sql sql) {
+    static const char START[] = " FROM read_parquet(";
+    StrList urls = {0};
+    const char *at = strstr(sql.text, START);
+    if (!at) return urls;
+    at += sizeof START - 1;
+    for (at += *at == '['; *at == '\''; at += strspn(at, ", ")) {
+        size_t len = strcspn(++at, "'");
+        PUSH(a, &urls, str_slice(a, at, len));
+        at += len + (at[len] != 0);
+    }
+    return urls.len && strstr(sql.text, scan_parquet_files(a, urls).text) ? urls : (StrList){0};
 }
 
 static bool is_read_by_id(const Relation *r) { return r->mapping && r->mapping->ids.len; }

@@ -16,6 +16,8 @@ Sql scan_files(Arena *a, const Relation *relation, DataFiles files, bool with_fi
 /* A SELECT of one Parquet file. The name is never taken as a pattern, nor its folders as columns.
  */
 Sql scan_parquet(Arena *a, const char *url);
+/* The same for files that have one schema. If there are several, FILE_INDEX_COLUMN comes last. */
+Sql scan_parquet_files(Arena *a, StrList urls);
 /* The argument by which a table function reads just this file, or these files of one store. */
 Sql scan_path(Arena *a, const char *url);
 Sql scan_paths(Arena *a, StrList urls);

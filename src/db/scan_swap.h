@@ -13,6 +13,6 @@ typedef struct {
 
 Sql scan_files_swapped(Arena *a, const Relation *relation, DataFiles files, bool with_file_index,
                        ScanSwap swap);
-Sql scan_parquet_swapped(Arena *a, const char *url, ScanSwap swap);
-/* The file of the first scan_parquet whose text is in `sql`, or NULL. */
-const char *scan_parquet_in(Arena *a, Sql sql);
+Sql scan_parquet_swapped(Arena *a, StrList urls, ScanSwap swap);
+/* The files of the first scan in `sql`, if that is a scan_parquet_files; otherwise none. */
+StrList scan_parquet_in(Arena *a, Sql sql);

@@ -90,7 +90,8 @@ static bool add_slice(Relay *r, Round *round) {
 
 static bool open_supply(Arena *a, Conn *conn, const Shape *shape, Supply *out, Err *err) {
     *out = (Supply){arena_child(a), conn, shape};
-    const char *path = scan_parquet_in(a, shape->select);
+    StrList paths = scan_parquet_in(a, shape->select);
+    const char *path = paths.len ? paths.items[0] : NULL;
     if (path && path_root_length(path) && str_eq(shape->select.text, scan_parquet(a, path).text))
         out->file = file_rows_open(out->arena, path, shape->schema);
     return out->file || cursor_open(conn, out->arena, shape, &out->cursor, err);

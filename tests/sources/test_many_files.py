@@ -146,3 +146,68 @@ def test_a_damaged_parquet_file_harms_no_other(project):
             assert Counter(found) == Counter(
                 zip(rows["n"].to_pylist(), rows["word"].to_pylist(), strict=True)
             )
+
+
+def large_parquet(rows):
+    """Too large to be spliced, by bytes before the footer that nothing points to."""
+    content = io.BytesIO()
+    pq.write_table(pa.table(rows), content)
+    whole = content.getvalue()
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    return whole[:footer] + bytes(4 << 20) + whole[footer:]
+
+
+def test_large_parquet_files_share_a_scan_and_keep_their_own_rows(project):
+    def rows(first, unit="ns"):
+        ids = range(first, first + 5000)
+        at = pa.array([n * 10**6 for n in ids], pa.timestamp("ns")).cast(pa.timestamp(unit))
+        return {"id": ids, "at": at, "word": [f"word {n % 7}" for n in ids]}
+
+    def require_loaded():
+        found = project.query(
+            'SELECT _source_file, shop, id, epoch_ms("at"), word, twice FROM bronze.t ORDER BY id'
+        )
+        assert found == [
+            (name, name[10], n, n, f"word {n % 7}", 2 * n)
+            for name, first in sorted(firsts.items(), key=lambda item: item[1])
+            for n in range(first, first + 5000)
+        ]
+
+    firsts = {
+        f"data/shop={shop}/it's.parquet" if shop == "e" else f"data/shop={shop}/x.parquet": 5000 * n
+        for n, shop in enumerate("abcdef")
+    }
+    for name, first in firsts.items():
+        project.write(name, large_parquet(rows(first, "ms" if first == 0 else "ns")))
+    checks = [{"name": "rare", "expect": "id % 100 > 0 AND id < 50000", "tolerate": "2%"}]
+    project.write(
+        "sources/t.yaml", {"from": "data", "select": "SELECT *, id * 2 AS twice FROM input", "checks": checks}
+    )
+    project.tarn("run", "--threads", "2")
+    require_loaded()
+    assert len(project.delta("bronze.t").file_uris()) == 3
+
+    firsts["data/shop=c/x.parquet"] = 40_000
+    project.write("data/shop=c/x.parquet", large_parquet(rows(40_000)))
+    project.run()
+    require_loaded()
+
+    for name, first in {"g": 30_000, "h": 45_150, "i": 35_000}.items():
+        project.write(f"data/shop={name}/x.parquet", large_parquet(rows(first)))
+    assert "shop=h/x.parquet" in project.tarn("run", status=1).stderr
+    require_loaded()
+
+
+def test_a_large_parquet_file_keeps_what_the_others_lack(project):
+    for n in range(3):
+        fine = pa.array([1000 + (n == 2)], pa.timestamp("ns"))
+        project.write(f"times/{n}.parquet", large_parquet({"n": [n], "at": fine}))
+        for odd in "file_index", "file_row_number", "_tarn_file", "_tarn_label":
+            project.write(f"{odd}/{n}.parquet", large_parquet({"n": [n], odd: [7]}))
+            project.write(f"sources/t{odd}.yaml", {"from": f"{odd}/*.parquet", "normalizeNames": False})
+    project.write("sources/times.yaml", {"from": "times", "columns": {"at": "text"}})
+    project.run()
+    assert project.query('SELECT "at" FROM bronze.times WHERE n = 2') == [("1970-01-01 00:00:00.000001001",)]
+    for odd in "file_index", "file_row_number", "_tarn_file", "_tarn_label":
+        found = project.delta(f"bronze.t{odd}").to_pyarrow_table().sort_by("n").to_pylist()
+        assert [list(row.values()) for row in found] == [[n, 7, f"{odd}/{n}.parquet"] for n in range(3)]

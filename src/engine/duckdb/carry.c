@@ -23,7 +23,7 @@ typedef struct {
     Arena *arena;
     CarryScan scan;
     const Shape *query;
-    const char *path; /* of a scan_parquet */
+    StrList paths;    /* of a scan_parquet_files */
     Sql text, around; /* the scan, and the view or query that it is in */
     Schema columns;   /* that the scan gives */
     Cargo cargo;
@@ -54,14 +54,19 @@ static bool find_table(Carry *c) {
     return str_eq(c->text.text, bare_scan(c->arena, scan).text);
 }
 
-static bool find_lone_file(Carry *c) {
-    FileInfo info;
+static bool find_raw_files(Carry *c) {
+    int64_t bytes = 0;
     Shape file;
     Err ignored;
     c->around = c->scan.view.name ? c->scan.select : c->query->select;
-    c->path = scan_parquet_in(c->arena, c->around);
-    TRY(c->path && fs_stat(c->path, &info, &ignored) && info.size >= LEAST_BYTES);
-    c->text = scan_parquet(c->arena, c->path);
+    c->paths = scan_parquet_in(c->arena, c->around);
+    EACH (path, c->paths) {
+        FileInfo info;
+        TRY(fs_stat(*path, &info, &ignored));
+        bytes += info.size;
+    }
+    TRY(bytes >= LEAST_BYTES);
+    c->text = scan_parquet_files(c->arena, c->paths);
     /* Were it there twice, one might be inside a string. */
     TRY(!strstr(strstr(c->around.text, c->text.text) + 1, c->text.text));
     TRY(conn_describe(c->conn, c->arena, c->text, &file, &ignored));
@@ -88,7 +93,8 @@ static bool add_file(Carry *c, const char *path) {
 
 static bool add_files(Carry *c) {
     const Relation *r = c->scan.relation;
-    if (!r) return add_file(c, c->path);
+    EACH (path, c->paths) TRY(add_file(c, *path));
+    if (!r) return true;
     EACH (file, c->scan.files)
         TRY(add_file(c, store_url(c->arena, r->store, relation_key(c->arena, r, file))));
     return true;
@@ -162,7 +168,7 @@ static bool plan(Carry *c, Shape *out) {
     PUSH(a, &out->schema, schema.items[holder]);
     Sql located = scan->relation ? scan_files_swapped(a, scan->relation, scan->files,
                                                       scan->with_file_index, swap)
-                                 : scan_parquet_swapped(a, c->path, swap);
+                                 : scan_parquet_swapped(a, c->paths, swap);
     TRY(replace_scan(c, located, &select, &ignored));
     out->select = sql_fmt(a, "FROM (%S\n) SELECT %S", select, sql_join(a, values, ", "));
     return true;
@@ -205,7 +211,7 @@ static bool route(Carry *c, const WriteJob *job, const Shape *rest, Schema data,
 
 static bool carry(Carry *c, Arena *a, const WriteJob *job, Schema data, WriteResult *out,
                   bool *is_written, Err *err) {
-    if (job->ordered || !(c->scan.relation ? find_table(c) : find_lone_file(c)) ||
+    if (job->ordered || !(c->scan.relation ? find_table(c) : find_raw_files(c)) ||
         c->columns.len > MOST_COLUMNS)
         return true;
     Shape rest = {0};

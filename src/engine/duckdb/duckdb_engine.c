@@ -41,7 +41,7 @@ typedef struct {
     int64_t small_bytes;  /* of the small tables so far */
     /* What `describe` gave last, until a name or a setting may have changed. */
     Shape described;
-    /* The last view that was bound to a lone Parquet file, as a source's `input` is; or zeros. */
+    /* The last view that was bound to raw Parquet files, as a source's `input` is; or zeros. */
     CarryScan file_view;
     Arena *narrowings; /* has each table's `narrowed`; may be NULL */
     Notebook notes;
@@ -63,7 +63,7 @@ static bool duck_bind_view(Session *session, TableName name, Sql select, Err *er
     s->described = (Shape){0};
     if (table) table->state = BINDING_SETTLED;
     forget_file_view(s, name);
-    if (scan_parquet_in(s->arena, select))
+    if (scan_parquet_in(s->arena, select).len)
         s->file_view = (CarryScan){{str_copy(s->arena, name.schema), str_copy(s->arena, name.name)},
                                    {str_copy(s->arena, select.text)}};
     return conn_create_view(s->conn, name, select, err);
@@ -258,7 +258,7 @@ static bool guess_scan(const DuckSession *s, Arena *a, Sql select, CarryScan *ou
         *out = (CarryScan){table->name, .relation = table->relation, .files = table->narrowed,
                            .with_file_index = table->with_file_index};
     }
-    if (!out->relation && !scan_parquet_in(a, select)) *out = s->file_view;
+    if (!out->relation && !scan_parquet_in(a, select).len) *out = s->file_view;
     return true;
 }
 

@@ -137,3 +137,12 @@ Sql arrow_marked_value(Arena *a, const ArrowMark *mark, Sql count, const Type **
     return str_eq(unit, "D") ? sql_fmt(a, "DATE '1970-01-01' + CAST(%S AS INTEGER)", count)
                              : (Sql){0};
 }
+
+ArrowMarks arrow_marks_copy(Arena *a, ArrowMarks marks) {
+    ArrowMarks copy = {0};
+    EACH (mark, marks) {
+        PUSH(a, &copy, *mark);
+        copy.items[copy.len - 1].frequency = str_copy(a, mark->frequency);
+    }
+    return copy;
+}

@@ -14,5 +14,6 @@ typedef LIST(ArrowMark) ArrowMarks;
 
 /* One per top-level column, from the value of the key ARROW:schema; none if that is malformed. */
 ArrowMarks arrow_marks(Arena *a, Bytes base64);
+ArrowMarks arrow_marks_copy(Arena *a, ArrowMarks marks);
 /* What the integer `count` stands for, and in `*type` its type; NULL text if tarn cannot say. */
 Sql arrow_marked_value(Arena *a, const ArrowMark *mark, Sql count, const Type **type);

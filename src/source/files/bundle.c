@@ -1,5 +1,24 @@
-/* The SQL that takes some files' rows out of their bundle. */
+/* Putting Parquet files in a bundle, and the SQL that takes some files' rows out of any. */
 #include "source/files/input_parts.h"
+
+#include "format/text/utf8.h"
+#include "source/files/splice/splice.h"
+
+bool file_may_be_bundled(const InputFile *file) {
+    return file->label && utf8_valid_len(bytes_of(file->label)) == strlen(file->label);
+}
+
+bool bundle_make(Arena *a, Conn *conn, Shape rows, UnopenedList members, const ReadOptions *options,
+                 Node *kinds, Err *err) {
+    Schema own = {rows.schema.items, rows.schema.len - 1};
+    if (!own.len || !str_eq(own.items[own.len].name, SPLICE_LABEL)) return true;
+    Bundle *bundle = NEW(a, Bundle);
+    *bundle = (Bundle){{own, rows.select}, SPLICE_LABEL, members.len};
+    TRY(kinds_add_rows(a, conn, options, &bundle->rows, kinds, err));
+    EACH (member, members)
+        *member->input = (Input){{own}, .bundle = bundle, .label = member->file->label};
+    return true;
+}
 
 const char *input_likeness(Arena *a, const Input *input) {
     if (!input->bundle) return NULL;

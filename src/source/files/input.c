@@ -113,6 +113,7 @@ bool inputs_open(Arena *a, Conn *conn, InputFiles files, InputTables tables,
         if (!each->input->bundle &&
             !parquet_input_open(a, conn, each->file, &with_kinds, each->input, err))
             return err_at(err, each->file->name, 0);
+    TRY(parquet_inputs_share_scans(a, conn, parquets, &with_kinds, kinds, err));
     if (texts.len || options->loads_follow)
         TRY(find_kinds(a, conn, files, out->inputs, tables, options, kinds, err));
     TextResult text = {.evidence = json_keep(a, json_deep_copy(job.evidence))};

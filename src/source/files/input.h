@@ -39,7 +39,8 @@ typedef LIST(InputFile) InputFiles;
 typedef LIST(Shape) InputTables;
 
 /* The rows of several files in one place and in no order, so that one statement can read them all.
- * Small files are bundled, and so is each text file that has a landing. */
+ * Small files are bundled, as are Parquet files of few row groups, and each text file that has a
+ * landing. */
 typedef struct {
     Shape rows; /* `select` has one more column than `schema`, with the label of each row's file */
     const char *label_column;
@@ -62,10 +63,11 @@ typedef struct {
     BadRows bad_rows;
     PassedOver passed_over;
     /* The parts of `shape`, for an engine that reads the file itself. */
-    Shape own;       /* without the columns from folders */
-    Sql folders;     /* the one row of those, if there are any */
-    Schema stored;   /* of a Parquet file, before `columns` applies */
-    bool is_respelt; /* `own` has durations or periods in place of some of its integers */
+    Shape own;              /* without the columns from folders */
+    Sql folders;            /* the one row of those, if there are any */
+    Schema stored;          /* of a Parquet file, before `columns` applies */
+    bool is_respelt;        /* `own` has durations or periods in place of some of its integers */
+    bool keeps_nanoseconds; /* as text, where other such files have timestamps */
     const TextFileResult *text;      /* NULL unless it is a text file */
     const SchemaIndex *all_columns;  /* of the set's text files, if `own` has them all */
     LIST(FolderValue) folder_values; /* of the columns that `shape` has after those of `own` */

@@ -212,17 +212,19 @@ static void apply_stated(const Parquet *p, Shape *shape) {
                      sql_fmt(a, "SELECT %S FROM (%S)", sql_join(a, values, ", "), shape->select)};
 }
 
-static bool open_with_footer(Parquet *p, const Footer *footer, Input *input, Err *err) {
+static bool open_with_footer(Parquet *p, const Footer *footer, Sql scan, Input *input, Err *err) {
     Shape *out = &input->shape;
     if (footer->wide_decimal)
         return fail(err, ERR_INPUT,
                     "column \"%s\" is a decimal of over 38 digits, which a table cannot hold",
                     footer->wide_decimal);
-    TRY(conn_describe(p->conn, p->arena, scan_parquet(p->arena, p->file->path), &p->plain, err));
+    TRY(conn_describe(p->conn, p->arena, scan, &p->plain, err));
     *out = p->plain;
     p->is_fine = NEW_ARRAY(p->arena, bool, p->plain.schema.len);
     if (footer->has_nanoseconds)
         TRY(find_fine_times(p, footer, err) && keep_fine_times(p, out, err));
+    for (size_t i = 0; i < p->plain.schema.len; i++)
+        input->keeps_nanoseconds |= p->is_fine[i] && !drops_nanoseconds(p, i);
     if (footer->julian.dates || footer->julian.int96) apply_calendar(p, &footer->julian, out);
     bool has_marks = false;
     EACH (mark, footer->marks) has_marks |= mark->what != NULL;
@@ -239,24 +241,32 @@ bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file, const ReadO
     bool ok =
         footer_read(scratch, file->path, &footer, err) &&
         file_pass_checksums(file->path, footer.metadata, db_limits(conn_db(conn)).threads, err) &&
-        open_with_footer(&p, &footer, out, err);
+        open_with_footer(&p, &footer, scan_parquet(a, file->path), out, err);
     out->stored = p.plain.schema;
     arena_free(scratch);
     return ok;
 }
 
+static ArrowMarks with_label(Arena *a, ArrowMarks marks) {
+    marks.cap = 0;
+    PUSH(a, &marks, (ArrowMark){0});
+    return marks;
+}
+
 bool parquet_splice_open(Arena *a, Conn *conn, const InputFile *file, ArrowMarks marks,
-                         const ReadOptions *options, Input *out, bool *is_even, Err *err) {
+                         const ReadOptions *options, Input *out, Err *err) {
     Parquet p = {a, conn, file, options};
     Arena *scratch = arena_new();
     Footer footer;
     bool ok = footer_read(scratch, file->path, &footer, err);
-    EACH (mark, marks) PUSH(scratch, &footer.marks, *mark);
-    PUSH(scratch, &footer.marks, (ArrowMark){0}); /* for the label */
-    ok = ok && open_with_footer(&p, &footer, out, err);
+    footer.marks = with_label(scratch, marks);
+    ok = ok && open_with_footer(&p, &footer, scan_parquet(a, file->path), out, err);
     arena_free(scratch);
-    *is_even = true;
-    for (size_t i = 0; ok && i < p.plain.schema.len; i++)
-        *is_even &= !p.is_fine[i] || drops_nanoseconds(&p, i);
     return ok;
+}
+
+bool parquet_scan_open(Arena *a, Conn *conn, const InputFile *file, ArrowMarks marks, Sql scan,
+                       const ReadOptions *options, Input *out, Err *err) {
+    return open_with_footer(&(Parquet){a, conn, file, options},
+                            &(Footer){.marks = with_label(a, marks)}, scan, out, err);
 }

@@ -19,9 +19,19 @@ MUST_USE bool parquet_inputs_bundle(Arena *a, Conn *conn, UnopenedList inputs,
                                     const ReadOptions *options, Node *kinds, Err *err);
 MUST_USE bool parquet_input_open(Arena *a, Conn *conn, const InputFile *file,
                                  const ReadOptions *options, Input *out, Err *err);
-/* The same for a splice. `*is_even` is false if its files would not all give these types. */
+/* The same for a splice, and for a scan of files like `file` that keep no nanoseconds. Each has a
+ * label as its last column. */
 MUST_USE bool parquet_splice_open(Arena *a, Conn *conn, const InputFile *file, ArrowMarks marks,
-                                  const ReadOptions *options, Input *out, bool *is_even, Err *err);
+                                  const ReadOptions *options, Input *out, Err *err);
+MUST_USE bool parquet_scan_open(Arena *a, Conn *conn, const InputFile *file, ArrowMarks marks,
+                                Sql scan, const ReadOptions *options, Input *out, Err *err);
+/* Puts in bundles those of the opened inputs that are quicker to read side by side. */
+MUST_USE bool parquet_inputs_share_scans(Arena *a, Conn *conn, UnopenedList inputs,
+                                         const ReadOptions *options, Node *kinds, Err *err);
+bool file_may_be_bundled(const InputFile *file);
+/* Makes the members a bundle of `rows`, unless one of their columns has the name of its label. */
+MUST_USE bool bundle_make(Arena *a, Conn *conn, Shape rows, UnopenedList members,
+                          const ReadOptions *options, Node *kinds, Err *err);
 /* Adds to `kinds`, which is for ReadOptions.elsewhere. A column that is always null adds nothing.
  */
 MUST_USE bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,

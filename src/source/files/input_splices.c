@@ -2,7 +2,6 @@
  * one leaves its files to be opened one at a time, which tells which of them is at fault. */
 #include "source/files/input_parts.h"
 
-#include "format/text/utf8.h"
 #include "os/cores.h"
 #include "os/os.h"
 #include "source/files/splice/splice.h"
@@ -33,10 +32,7 @@ static Group *group_new(Groups *groups, const Piece *first) {
     Arena *a = groups->arena;
     Group *group = NEW(a, Group);
     group->splice = splice_new(a, groups->scratch, first);
-    EACH (mark, first->footer.marks) {
-        PUSH(a, &group->marks, *mark);
-        group->marks.items[group->marks.len - 1].frequency = str_copy(a, mark->frequency);
-    }
+    group->marks = arrow_marks_copy(a, first->footer.marks);
     map_put(a, &groups->open, str_copy(a, first->likeness), group);
     PUSH(a, &groups->all, group);
     return group;
@@ -84,22 +80,14 @@ static bool open_group(Arena *a, Conn *conn, const Group *group, const ReadOptio
                        Node *kinds, Err *err) {
     InputFile file = {group->members.items[0].file->name};
     Input all = {0};
-    bool is_even;
     TRY(splice_finish(group->splice, &file.path, err));
-    TRY(parquet_splice_open(a, conn, &file, group->marks, options, &all, &is_even, err));
-    Schema own = {all.shape.schema.items, all.shape.schema.len - 1};
-    if (!is_even || !own.len || !str_eq(own.items[own.len].name, SPLICE_LABEL)) return true;
-    Bundle *bundle = NEW(a, Bundle);
-    *bundle = (Bundle){{own, all.shape.select}, SPLICE_LABEL, group->members.len};
-    TRY(kinds_add_rows(a, conn, options, &bundle->rows, kinds, err));
-    EACH (member, group->members)
-        *member->input = (Input){{own}, .bundle = bundle, .label = member->file->label};
-    return true;
+    TRY(parquet_splice_open(a, conn, &file, group->marks, options, &all, err));
+    return all.keeps_nanoseconds ||
+           bundle_make(a, conn, all.shape, group->members, options, kinds, err);
 }
 
 static bool may_splice(const InputFile *file) {
-    return file->label && file->size <= SMALL_PARQUET_BYTES &&
-           utf8_valid_len(bytes_of(file->label)) == strlen(file->label);
+    return file_may_be_bundled(file) && file->size <= SMALL_PARQUET_BYTES;
 }
 
 bool parquet_inputs_bundle(Arena *a, Conn *conn, UnopenedList inputs, const ReadOptions *options,

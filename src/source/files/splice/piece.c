@@ -95,19 +95,22 @@ static bool passes_checksums(Arena *a, const Piece *piece) {
     return true;
 }
 
-bool piece_read(Arena *a, const char *path, Piece *out, Err *err) {
-    *out = (Piece){0};
-    TRY(fs_read(a, path, &out->bytes, err));
-    if (!footer_of(a, out->bytes, &out->footer) || !out->footer.is_plain || !read_footer(a, out) ||
-        !passes_checksums(a, out))
-        return true;
+void piece_describe(Arena *a, Piece *piece) {
+    if (!piece->footer.is_plain || !read_footer(a, piece)) return;
     Buf text = {.arena = a};
-    buf_str(&text, hash_bytes(a, out->elements));
-    ArrowMarks marks = out->footer.marks;
+    buf_str(&text, hash_bytes(a, piece->elements));
+    ArrowMarks marks = piece->footer.marks;
     EACH (mark, marks)
         if (mark->what)
             buf_fmt(&text, " %td %zu %s %d %d %s", mark - marks.items, marks.len, mark->what,
                     mark->is_nested, mark->digits, mark->frequency ? mark->frequency : "");
-    out->likeness = buf_text(&text);
+    piece->likeness = buf_text(&text);
+}
+
+bool piece_read(Arena *a, const char *path, Piece *out, Err *err) {
+    *out = (Piece){0};
+    TRY(fs_read(a, path, &out->bytes, err));
+    if (footer_of(a, out->bytes, &out->footer)) piece_describe(a, out);
+    if (out->likeness && !passes_checksums(a, out)) out->likeness = NULL;
     return true;
 }

@@ -44,6 +44,8 @@ typedef struct {
 } Piece;
 
 MUST_USE bool piece_read(Arena *a, const char *path, Piece *out, Err *err);
+/* Fills in all that follows from `footer`, for a file of any size. */
+void piece_describe(Arena *a, Piece *piece);
 
 /* A leaf's values with no dictionary and no compression, so that those of many files can be one
  * page. Levels and booleans take a byte each, and other values are as the PLAIN encoding has them.
