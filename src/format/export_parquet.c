@@ -9,7 +9,7 @@ enum {
     BLOCK_ROWS = 120 * 1024,
     BLOCK_BYTES = 32 << 20,
     FRUGAL_PART_BYTES = 4 << 20,
-    LEAST_COLUMN_BYTES = 4096, /* that DuckDB holds for a batch, however few its rows */
+    ROOM_ROWS = 2048, /* for which DuckDB makes room in each batch */
 };
 
 typedef struct {
@@ -52,7 +52,9 @@ static bool fetch_part(Flow *f, Part *part, Err *err) {
         Batch batch;
         TRY(fetch_batch(f, part->arena, &batch, err));
         size_t bytes = batch_size(&batch);
-        held += MAX(bytes, batch.width * LEAST_COLUMN_BYTES);
+        held += bytes;
+        for (size_t i = 0; i < batch.width; i++)
+            held += (ROOM_ROWS - MIN(batch.rows, ROOM_ROWS)) * column_width(batch.columns[i].type);
         f->block_rows += batch.rows;
         f->block_bytes += bytes;
         part->ends_block =

@@ -211,3 +211,25 @@ def test_a_large_parquet_file_keeps_what_the_others_lack(project):
     for odd in "file_index", "file_row_number", "_tarn_file", "_tarn_label":
         found = project.delta(f"bronze.t{odd}").to_pyarrow_table().sort_by("n").to_pylist()
         assert [list(row.values()) for row in found] == [[n, 7, f"{odd}/{n}.parquet"] for n in range(3)]
+
+
+@pytest.mark.parametrize("odd", ["plain", "file_index"])
+def test_middling_text_files_share_a_scan_and_keep_their_own_rows(project, odd):
+    """Two are too large to share a scratch copy, and the last lacks a column."""
+    long = "x" * 1000
+    for name, first, count in ("a", 0, 4500), ("b", 4500, 3), ("c", 4503, 4500):
+        lines = "".join(f"{n},{n % 2},0,{long}{n}\n" for n in range(first, first + count))
+        project.write(f"data/{name}.csv", f"id,part,{odd},note\n{lines}")
+    project.write("data/d.csv", "id,part\n9003,1\n")
+    project.write("sources/t.yaml", {"from": "data", "partitionBy": ["part"]})
+    project.tarn("run", "--threads", "2")
+    found = project.query(
+        f"SELECT _source_file, min(id), count(*), bool_and({odd} = 0 AND note = '{long}' || id) FROM bronze.t GROUP BY 1 ORDER BY 1"
+    )
+    assert found == [
+        ("data/a.csv", 0, 4500, True),
+        ("data/b.csv", 4500, 3, True),
+        ("data/c.csv", 4503, 4500, True),
+        ("data/d.csv", 9003, 1, None),
+    ]
+    assert len(project.delta("bronze.t").file_uris()) == 2

@@ -71,7 +71,9 @@ static bool find_raw_files(Carry *c) {
     TRY(!strstr(strstr(c->around.text, c->text.text) + 1, c->text.text));
     TRY(conn_describe(c->conn, c->arena, c->text, &file, &ignored));
     c->columns = file.schema;
-    return schema_find(c->columns, ROW_NUMBER_COLUMN) < 0; /* it would hide DuckDB's own */
+    /* These would hide DuckDB's own. */
+    return schema_find(c->columns, ROW_NUMBER_COLUMN) < 0 &&
+           (c->paths.len == 1 || schema_find(c->columns, "file_index") < 0);
 }
 
 /* Makes `other` take the place of the scan, and gives the query as it then is. */

@@ -39,10 +39,10 @@ typedef LIST(InputFile) InputFiles;
 typedef LIST(Shape) InputTables;
 
 /* The rows of several files in one place and in no order, so that one statement can read them all.
- * Small files are bundled, as are Parquet files of few row groups, and each text file that has a
+ * Files too small to keep all threads busy are bundled, and so is each text file that has a
  * landing. */
 typedef struct {
-    Shape rows; /* `select` has one more column than `schema`, with the label of each row's file */
+    Shape rows; /* `select` also has `label_column`, with the label of each row's file */
     const char *label_column;
     size_t file_count;
     /* If it has a store: `rows` as data files, with the table's names for the columns and then

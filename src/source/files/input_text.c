@@ -10,6 +10,8 @@
 #include "os/thread.h"
 #include "source/own_columns.h"
 
+enum { MIDDLING_BYTES_PER_THREAD = 16 << 20 };
+
 /* Of one series. */
 typedef struct {
     size_t first_file;
@@ -188,27 +190,42 @@ static bool may_join(const InputFile *file) {
     return file->label && file->size <= SMALL_TEXT_BYTES;
 }
 
-/* Cuts the job's files into series, and gives each a copy. */
+/* DuckDB gives each row group to one thread, and the copy of a middling file has too few. */
+static bool may_share_scan(const Copier *c, const InputFile *file) {
+    int threads = db_limits(c->db).threads;
+    return file->label && !file->only_proved && !c->landing && threads > 1 &&
+           file->size <= (int64_t)threads * MIDDLING_BYTES_PER_THREAD;
+}
+
+/* Cuts the job's files into series, and gives each a copy. Several copies may be one bundle. */
 static void plan_copies(Arena *a, Copier *c, TextFiles files) {
     int64_t size = 0;
     c->copies.len = 0;
     for (size_t i = 0; i < files.len; i++) {
         const InputFile *file = c->inputs.items[i].file;
-        bool joins = i && may_join(file) && may_join(c->inputs.items[i - 1].file) &&
-                     size < MOST_BUNDLE_BYTES;
+        const InputFile *last = i && size < MOST_BUNDLE_BYTES ? c->inputs.items[i - 1].file : NULL;
+        bool joins = last && may_join(file) && may_join(last);
+        bool follows = joins || (last && may_share_scan(c, file) && may_share_scan(c, last));
         files.items[i].size = file->size;
         files.items[i].joins_previous = joins;
-        size = (joins ? size : 0) + file->size;
-        if (!joins) PUSH(a, &c->copies, (Copy){i, .only_proved = file->only_proved});
+        size = (follows ? size : 0) + file->size;
+        if (follows && !last_copy(c)->bundle)
+            last_copy(c)->bundle = arena_copy(a, &(Bundle){.file_count = 1}, sizeof(Bundle));
+        Bundle *bundle = follows ? last_copy(c)->bundle : c->landing ? NEW(a, Bundle) : NULL;
+        if (bundle) bundle->file_count++;
+        if (!joins) PUSH(a, &c->copies, (Copy){i, bundle, file->only_proved});
         c->copy_of[i] = c->copies.len - 1;
-        Copy *copy = &c->copies.items[c->copy_of[i]];
-        if (!copy->bundle && (joins || c->landing)) copy->bundle = NEW(a, Bundle);
-        if (copy->bundle) copy->bundle->file_count = i + 1 - copy->first_file;
     }
 }
 
-static Sql scan_copy(Arena *a, const Copier *c, const Copy *copy) {
-    return scan_parquet(a, store_url(a, c->scratch, copy_key(a, copy)));
+/* Of `first`, and of the copies after it in its bundle. */
+static Sql scan_copies(Arena *a, const Copier *c, const Copy *first) {
+    StrList urls = {0};
+    for (const Copy *copy = first;
+         copy == first || (copy <= last_copy(c) && first->bundle && copy->bundle == first->bundle);
+         copy++)
+        PUSH(a, &urls, store_url(a, c->scratch, copy_key(a, copy)));
+    return scan_parquet_files(a, urls);
 }
 
 static void describe_bundle(Arena *a, const Copier *c, const Copy *copy) {
@@ -216,7 +233,7 @@ static void describe_bundle(Arena *a, const Copier *c, const Copy *copy) {
     bundle->label_column = unused_name(a, c->schema);
     bundle->rows.schema = c->schema;
     if (!c->landing) {
-        bundle->rows.select = scan_copy(a, c, copy);
+        bundle->rows.select = scan_copies(a, c, copy);
         return;
     }
     StrList names = schema_names(a, c->schema);
@@ -252,11 +269,11 @@ static void describe_inputs(Arena *a, const Copier *c, bool is_fixed, const Text
         if (!read->schema.len) {
             input->shape.select = sql_trusted("SELECT NULL WHERE false");
         } else if (copy->bundle) {
-            if (i == copy->first_file) describe_bundle(a, c, copy);
+            if (!copy->bundle->label_column) describe_bundle(a, c, copy);
             input->bundle = copy->bundle;
             input->label = c->inputs.items[i].file->label;
         } else {
-            input->shape.select = scan_copy(a, c, copy);
+            input->shape.select = scan_copies(a, c, copy);
             if (!input->all_columns)
                 input->shape.select =
                     sql_fmt(a, "SELECT %C FROM (%S)", schema_names(a, own), input->shape.select);
