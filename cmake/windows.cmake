@@ -10,8 +10,8 @@ add_link_options(-static -Wl,--stack,8388608) # as much as Linux gives
 
 # The programs that the build runs are Windows programs too.
 find_program(WINE wine REQUIRED)
-set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_COMMAND} -E env WINEPREFIX=${PROJECT_BINARY_DIR}/wine WINEDEBUG=-all
-    "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=" LC_ALL=C.UTF-8 ${WINE})
+file(STRINGS packaging/windows/wine.env wine_settings REGEX "^[A-Z]")
+set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_COMMAND} -E env WINEPREFIX=${PROJECT_BINARY_DIR}/wine ${wine_settings} ${WINE})
 
 set(dll_folders ${deps}/windows/bin ${deps}/windows-dlls/Library/bin ${deps}/windows-duckdb)
 

@@ -11,6 +11,7 @@ The program sees this system's root as drive Z:, and /tmp/a means Z:/tmp/a to it
 import contextlib
 import fcntl
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from pathlib import Path
 
 # Debian's /usr/bin/wine is a script around these, and its server ends with each process.
 LOADER, SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver64"
+SHARED_SETTINGS = Path(__file__).parents[2] / "packaging/windows/wine.env"
 IDLE_SECONDS = 120
 # Without these values in the registry, a process takes its temporary folder from the launcher.
 NO_TEMP = """REGEDIT4
@@ -36,13 +38,11 @@ def prefix(build):
 
 
 def settings(build):
-    return {
+    shared = re.findall(r"^(\w+)=(.*)", SHARED_SETTINGS.read_text(), re.MULTILINE)
+    return dict(shared) | {
         "WINEPREFIX": str(prefix(build)),
         "WINELOADER": LOADER,
         "WINELOADERNOEXEC": "1",
-        "WINEDEBUG": "-all",
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
-        "LC_ALL": "C.UTF-8",
         "TMPDIR": "/tmp",  # where a process looks for the server
     }
 
