@@ -8,8 +8,6 @@ import pytest
 
 from support.spark_stand_in import INTERNAL, RESOURCE_EXHAUSTED, UNAVAILABLE, Failure, HttpFailure, StandIn
 
-pytestmark = pytest.mark.posix("needs HTTP/2")
-
 SERVERLESS = {
     "spark.sql.ansi.enabled",
     "spark.sql.session.timeZone",

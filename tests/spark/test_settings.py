@@ -11,7 +11,6 @@ def on_spark(project, **spark):
     return project
 
 
-@pytest.mark.posix("needs HTTP/2")
 def test_an_unreachable_cluster_is_named_without_its_token(folder):
     address = f"127.0.0.1:{free_port()}"
     result = on_spark(folder, remote=f"sc://{address}/;token=s3cr3t-t0ken").tarn("run", status=1)
@@ -58,7 +57,6 @@ def test_a_setting_that_could_change_values_is_refused(folder):
         ("DROP FUNCTION shared", "could outlast the action"),
     ],
 )
-@pytest.mark.posix("needs HTTP/2")
 def test_an_operation_stays_within_its_session(folder, statement, problem):
     on_spark(folder, remote=f"sc://127.0.0.1:{free_port()}").model("one", statement, type="operations")
     assert problem in folder.tarn("run", status=1).stderr

@@ -145,7 +145,6 @@ def test_latest_takes_all_of_a_topic_that_is_made_later(project, kafka):
     assert project.rows("bronze.events", "line") == [("first",)]
 
 
-@pytest.mark.posix("librdkafka 2.8 crashes when the mock lists partitions for a topic that it refuses")
 def test_a_topic_that_may_not_be_read_stops_the_stream(project, kafka):
     source(project, **{"from": kafka.topic("t")})
     kafka.ask("error", "t", 29)  # TOPIC_AUTHORIZATION_FAILED

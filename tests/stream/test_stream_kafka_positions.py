@@ -52,7 +52,6 @@ def test_another_topic_of_the_same_name_is_not_read_from_the_old_offset(
     assert lines(project) == "abxyz"
 
 
-@pytest.mark.posix("librdkafka 2.8 crashes in its cache of topic IDs")
 def test_a_topic_that_is_made_again_under_a_running_stream_stops_it(project, kafka, later, front):
     kafka.send("t", "ab")
     later.topic("t")

@@ -14,6 +14,8 @@ import h2.events
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from support import WINDOWS
+
 INTERNAL, UNAVAILABLE, RESOURCE_EXHAUSTED = 13, 14, 8
 KINDS = {pa.int64(): 7, pa.date32(): 14, pa.timestamp("us", "UTC"): 15}
 
@@ -155,7 +157,7 @@ class StandIn(socketserver.ThreadingTCPServer):
         if operation in self.jobs:
             raise Failure(INTERNAL, "[INVALID_HANDLE.OPERATION_ALREADY_EXISTS] Operation already exists.")
         for url in fields(request, 3, 2, 2, 3):
-            folder = Path(url.decode().removeprefix("file:"))
+            folder = Path(url.decode().removeprefix("file:/Z:" if WINDOWS else "file:"))
             folder.mkdir(parents=True)
             pq.write_table(self.rows, folder / "part-0.parquet", **self.write_options)
         responses = [{18: {}}, {6: {2: {7: len(self.rows)}}}, {14: {}}]

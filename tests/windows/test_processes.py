@@ -156,10 +156,3 @@ def test_no_run_outlives_the_server(project, end):
         wait_until(lambda: not running(project))
     with Server(project) as server:
         assert server.get(f"/api/runs/{run}")["status"] == "interrupted"
-
-
-def test_spark_is_refused_by_name(project):
-    project.write("tarn.yaml", {"engine": "spark", "spark": {"remote": "sc://127.0.0.1:1"}})
-    project.model("t", "SELECT 1 AS n")
-    result = project.tarn("run", status=None)
-    assert result.returncode and "Spark is not supported by this build" in result.stderr

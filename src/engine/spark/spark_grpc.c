@@ -179,7 +179,7 @@ static CURLcode perform(Channel *c, Arena *a, Exchange *x) {
 static bool fail_transport(const Channel *c, CURLcode code, long http_status, Err *err) {
     if (code == CURLE_NOT_BUILT_IN) {
         err_set(err, ERR_USAGE, "Spark is not supported by this build, whose libcurl lacks HTTP/2");
-        err_hint(err, "Run this project with tarn for Linux, or in its container.");
+        err_hint(err, "Use the libraries that `make` pins, or a libcurl built with nghttp2.");
         return false;
     }
     if (code == CURLE_ABORTED_BY_CALLBACK && !cancel_check(err)) return false;
