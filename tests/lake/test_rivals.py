@@ -128,7 +128,6 @@ def test_random_kills(project):
 
 
 @pytest.mark.parametrize("room", [0, 600, 100_000])
-@pytest.mark.posix("fills the disk by a limit on the size of files")
 def test_a_disk_that_fills_up(project, room):
     """A limit on the size of files fails a write part of the way through, as a full disk does."""
     source(project)

@@ -163,7 +163,6 @@ def test_vacuum_honours_the_tables_properties(project):
     assert versions(project) == [2] and ids(project) == [2]
 
 
-@pytest.mark.posix("fills the disk by a limit on the size of files")
 def test_vacuum_makes_room_before_it_needs_any(project):
     """A limit on the size of files stands in for a full disk."""
     source(project, mode="overwrite")

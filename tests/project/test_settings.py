@@ -141,7 +141,7 @@ def test_a_secret_is_never_shown_or_stored_but_a_new_one_reloads(project):
     assert [path for path in written if b"pepper" in path.read_bytes()] == []
 
 
-@pytest.mark.posix("runs this system's git")
+@pytest.mark.posix("needs git for Windows")
 def test_git_ref_runs_what_is_committed_on_data_that_is_not(folder):
     def git(*args):
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]

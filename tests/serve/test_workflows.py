@@ -247,7 +247,7 @@ def test_edits_are_picked_up_and_a_broken_one_is_not(project):
 
 
 @pytest.mark.long
-@pytest.mark.posix("there is no git for Windows here")
+@pytest.mark.posix("needs git for Windows")
 def test_a_git_ref_is_followed(project):
     def commit():
         for command in [

@@ -51,7 +51,7 @@ def test_a_pattern_that_the_shell_did_not_expand(folder):
 
 
 @pytest.mark.parametrize("partition, seen_after", [(True, [2999, 3000, 1000]), (False, [6999])])
-@pytest.mark.posix("runs this system's Python")
+@pytest.mark.posix("needs pyarrow for Windows")
 def test_chunks(folder, partition, seen_after):
     folder.write("t.csv", "n;odd\n" + "".join(f"{n};{n if n % 2 else ''}\n" for n in range(7000)))
     folder.write(
@@ -107,7 +107,7 @@ def test_a_row_with_no_values_is_kept_as_by_pandas(folder):
     assert pq.read_table(folder.folder / "data/t.parquet")["a"].to_pylist() == [1, None, 2]
 
 
-@pytest.mark.posix("runs this system's Python")
+@pytest.mark.posix("needs pyarrow for Windows")
 def test_an_after_plugin_computes_before_numbers_are_narrowed(folder):
     folder.write("t.csv", "n\n1\n3\n")
     folder.write("plugins/scale.py", "def apply(df): return df * 100\n")

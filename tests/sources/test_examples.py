@@ -72,7 +72,7 @@ def test_yelp_blocks_an_attribute_that_it_would_drop(folder):
     assert "known_attributes" in folder.tarn("run", "-s", "+businesses", status=1).stderr
 
 
-@pytest.mark.posix("runs this system's Python")
+@pytest.mark.posix("needs pyarrow for Windows")
 def test_converter(folder):
     folder.tarn("init", "--example", "converter")
     folder.tarn("convert", "config", "-o", "out", env={"TARN_PYTHON": sys.executable})

@@ -493,7 +493,7 @@ def test_a_file_that_turns_blank_blocks_but_a_header_alone_does_not(project, nam
     assert stored(project) == []
 
 
-@pytest.mark.posix("a file's time of creation changes when it is written to")
+@pytest.mark.posix("Wine changes a file's time of creation when it is written to")
 def test_a_file_that_grows_and_is_renamed_is_loaded_once(project):
     """As a download, a rotated log, one that is copied and truncated, and one that is compressed."""
     first, whole = b"id\n1\n2", b"id\n1\n20\n3\n"

@@ -12,13 +12,14 @@ import pytest
 from support.wheels import write_wheel
 
 PYTHON = {"TARN_PYTHON": sys.executable}
+needs_pyarrow = pytest.mark.posix("needs pyarrow for Windows")
 
 
 def convert(folder, *flags, **options):
     return folder.tarn("convert", "in.parquet", "-o", "out.parquet", *flags, **({"env": PYTHON} | options))
 
 
-@pytest.mark.posix("runs this system's Python")
+@needs_pyarrow
 def test_a_source_runs_plugins_around_its_select_one_file_at_a_time(project):
     plugins = {"before": ["paid", "count"], "after": ["double"]}
     project.write(
@@ -35,7 +36,7 @@ def test_a_source_runs_plugins_around_its_select_one_file_at_a_time(project):
     assert project.run(env={"TARN_PYTHON": "absent"}) == {"bronze.t": "unchanged"}
 
 
-@pytest.mark.posix("runs this system's Python")
+@needs_pyarrow
 def test_editing_a_plugin_or_its_helper_reloads(project):
     project.write("sources/t.yaml", {"from": "a.csv", "plugins": {"before": ["scale"]}})
     project.write("plugins/scale.py", "from rates import RATE\ndef apply(df): return df * RATE\n")
@@ -46,7 +47,7 @@ def test_editing_a_plugin_or_its_helper_reloads(project):
         assert project.rows("bronze.t", "x") == [(rate,)]
 
 
-@pytest.mark.posix("runs this system's Python")
+@needs_pyarrow
 def test_no_value_changes_on_the_way_through_pandas(folder):
     columns = {
         "big": [2**53 + 1, None],
@@ -66,7 +67,7 @@ def test_no_value_changes_on_the_way_through_pandas(folder):
     assert got == columns and math.isnan(nan) and null is None
 
 
-@pytest.mark.posix("runs this system's Python")
+@needs_pyarrow
 def test_after_plugins_compute_in_full_width_and_may_group(folder):
     folder.write("in.parquet", {"k": ["a", "a", "b"], "n": [1, 2, 3], "x": [0.5] * 3})
     folder.write("plugins/square.sql", "SELECT k, n * n * n * n * n AS n, x FROM input")
@@ -83,15 +84,26 @@ def test_after_plugins_compute_in_full_width_and_may_group(folder):
 @pytest.mark.parametrize(
     "file, text, shown",
     [
-        ("p.py", "def apply(df):\n    return df['nope']\n", ["plugins/p.py:2", "KeyError", "Traceback"]),
-        ("p.py", "def apply(df):\n    df.dropna()\n", ["NoneType", "return df"]),
-        ("p.py", "import os\ndef apply(df): os._exit(0)\n", ["before the plugins had finished"]),
+        pytest.param(
+            "p.py",
+            "def apply(df):\n    return df['nope']\n",
+            ["plugins/p.py:2", "KeyError", "Traceback"],
+            marks=needs_pyarrow,
+        ),
+        pytest.param(
+            "p.py", "def apply(df):\n    df.dropna()\n", ["NoneType", "return df"], marks=needs_pyarrow
+        ),
+        pytest.param(
+            "p.py",
+            "import os\ndef apply(df): os._exit(0)\n",
+            ["before the plugins had finished"],
+            marks=needs_pyarrow,
+        ),
         ("p.sql", "-- note\nSELECT n,\n  nope\nFROM input", ["plugins/p.sql:3", "nope"]),
         ("p.sql", "SELECT 1; SELECT 2", ["one SELECT"]),
         ("pp.sql", "FROM input", ['"p" does not exist']),
     ],
 )
-@pytest.mark.posix("runs this system's Python")
 def test_a_failing_plugin_is_shown_and_nothing_is_written(folder, file, text, shown):
     folder.write("in.parquet", {"n": [1]})
     folder.write(f"plugins/{file}", text)
@@ -109,7 +121,7 @@ def test_python_is_needed_only_for_python_plugins(folder):
 
 
 @pytest.mark.long
-@pytest.mark.posix("runs this system's Python")
+@needs_pyarrow
 def test_requirements_are_installed_once_for_the_project_alone(folder):
     wheel = write_wheel(folder.folder, "rates", "RATE = 7\n")
     folder.write("plugins/requirements.txt", f"--no-index\n./{wheel.name}\n")
@@ -137,7 +149,7 @@ def test_requirements_are_installed_once_for_the_project_alone(folder):
     ],
 )
 @pytest.mark.long
-@pytest.mark.posix("runs this system's Python")
+@needs_pyarrow
 def test_what_only_pandas_has_comes_back_readable(folder, result, expected):
     folder.write("in.parquet", {"at": [dt.datetime(2024, 1, 2), None], "n": [5, 15]})
     folder.write(

@@ -4,30 +4,45 @@ from decimal import Decimal
 
 import pytest
 
+from support import BUILD, WINDOWS, shell, shown
 from support.server import Server
 
 
-@pytest.mark.posix("runs sh")
+def line(for_sh, for_cmd):
+    return for_cmd if WINDOWS else for_sh
+
+
 def test_a_commands_output_is_published_only_if_it_succeeds(project):
-    project.write("sources/t.yaml", {"command": ["sh", "fetch.sh", "$HOME; *"]})
-    project.write("fetch.sh", 'printf "id,word\\n1,%s\\n" "$1"')
+    def script(for_sh, for_cmd):
+        project.write("fetch.sh", for_sh)
+        project.write("fetch.cmd", f"@echo off\r\n{for_cmd}\r\n".encode())
+
+    program = ["./fetch.cmd"] if WINDOWS else ["sh", "fetch.sh"]
+    project.write("sources/t.yaml", {"command": [*program, "$HOME; *"]})
+    script('printf "id,word\\n1,%s\\n" "$1"', "echo id,word& echo 1,%~1")
     project.run()
     assert project.run() == {"bronze.t": "unchanged"}
-    project.write("fetch.sh", "printf 'id,word\\n2,half\\n'; echo out of quota >&2; exit 3")
+    script(
+        "printf 'id,word\\n2,half\\n'; echo out of quota >&2; exit 3",
+        "echo id,word& echo 2,half& echo out of quota>&2& exit 3",
+    )
     said = project.tarn("run", status=1).stderr
     assert "exited with status 3" in said and "out of quota" in said
     assert project.rows("bronze.t", "id", "word") == [(1, "$HOME; *")]
-    project.write("fetch.sh", """touch ran; echo '{"id": 2, "word": "new"}'""")
+    row = '{"id": 2, "word": "new"}'
+    script(f"touch ran; echo '{row}'", f"echo yes> ran& echo {row}")
     project.tarn("run", "--dry-run")
     assert not (project.folder / "ran").exists()
     project.run()
     assert project.rows("bronze.t", "id", "word") == [(2, "new")]
 
 
-@pytest.mark.posix("runs sh")
 def test_a_workflows_commands_run_around_it_however_it_is_started(project):
     project.write("sources/t.yaml", {"from": "a.csv"})
-    workflow = {"before": ["printf 'id\\n1\\n' > a.csv"], "after": [["sh", "-c", "ls lake/bronze >> after"]]}
+    workflow = {
+        "before": [line("printf 'id\\n1\\n' > a.csv", "(echo id& echo 1)> a.csv")],
+        "after": [shell("ls lake/bronze >> after", r"dir /b lake\bronze>> after")],
+    }
     project.write("workflows/w.yaml", workflow)
     assert project.run("--workflow", "w") == {"before-1": "built", "bronze.t": "built", "after-1": "built"}
     with Server(project) as server:
@@ -36,16 +51,19 @@ def test_a_workflows_commands_run_around_it_however_it_is_started(project):
     assert (project.folder / "after").read_text() == "t\nt\n"
 
 
-@pytest.mark.posix("runs sh")
 def test_a_command_is_tried_again_and_stopped_at_its_timeout(project):
     project.model("t", "SELECT 1 AS n")
     second_time = {
-        "command": "test -e tried || { touch tried; exit 1; }",
+        "command": line(
+            "test -e tried || { touch tried; exit 1; }", "if not exist tried (echo yes> tried& exit 1)"
+        ),
         "retries": 1,
         "retryDelay": "100ms",
     }
     slow = {"command": "echo working; sleep 60", "timeout": "200ms"}
-    project.write("workflows/w.yaml", {"before": [second_time, slow], "after": ["touch after"]})
+    if WINDOWS:  # where a program is slow to start
+        slow = {"command": f'echo working& "{shown(BUILD / "bystander.exe")}" linger', "timeout": "5s"}
+    project.write("workflows/w.yaml", {"before": [second_time, slow], "after": ["echo yes> after"]})
     statuses = project.run("--workflow", "w", status=1)
     assert statuses == {
         "before-1": "built",
@@ -57,7 +75,7 @@ def test_a_command_is_tried_again_and_stopped_at_its_timeout(project):
     assert not (project.folder / "after").exists()
 
 
-@pytest.mark.posix("runs this system's Python")
+@pytest.mark.posix("needs pyarrow for Windows")
 def test_a_python_step_sits_between_two_models(project):
     project.model("a", "SELECT 1.50 AS price")
     project.model("b", 'SELECT * FROM ${ref("a")}', tarn={"plugins": ["tag"]})

@@ -51,6 +51,7 @@ def write_launcher(build, program):
     exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in settings(build).items())
     # Not /tmp: tarn cannot see the locks of another system's tarn, and would remove its scratch files.
     text = f"""#!/bin/sh
+trap '' XFSZ  # so that a write past a limit on the size of files fails, as on a full disk
 export WINETMP="Z:${{TMPDIR:-{prefix(build)}/drive_c/windows/temp}}" {exports}
 exec {LOADER} {shlex.quote(str(program))} "$@"
 """
