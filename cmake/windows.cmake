@@ -10,8 +10,7 @@ add_link_options(-static -Wl,--stack,8388608) # as much as Linux gives
 
 # The programs that the build runs are Windows programs too.
 find_program(WINE wine REQUIRED)
-file(STRINGS packaging/windows/wine.env wine_settings REGEX "^[A-Z]")
-set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_COMMAND} -E env WINEPREFIX=${PROJECT_BINARY_DIR}/wine ${wine_settings} ${WINE})
+set(CMAKE_CROSSCOMPILING_EMULATOR ${PROJECT_SOURCE_DIR}/packaging/windows/wine ${PROJECT_BINARY_DIR}/wine)
 
 set(dll_folders ${deps}/windows/bin ${deps}/windows-dlls/Library/bin ${deps}/windows-duckdb)
 

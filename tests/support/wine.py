@@ -17,10 +17,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-# Debian's /usr/bin/wine is a script around these, and its server ends with each process.
-LOADER, SERVER = "/usr/lib/wine/wine64", "/usr/lib/wine/wineserver64"
-SHARED_SETTINGS = Path(__file__).parents[2] / "packaging/windows/wine.env"
-IDLE_SECONDS = 120
+LOADER = "/usr/lib/wine/wine64"  # Debian's /usr/bin/wine is a script around it
+PACKAGING = Path(__file__).parents[2] / "packaging/windows"
 # Without these values in the registry, a process takes its temporary folder from the launcher.
 NO_TEMP = """REGEDIT4
 [HKEY_CURRENT_USER\\Environment]
@@ -38,12 +36,11 @@ def prefix(build):
 
 
 def settings(build):
-    shared = re.findall(r"^(\w+)=(.*)", SHARED_SETTINGS.read_text(), re.MULTILINE)
+    shared = re.findall(r"^(\w+)=(.*)", (PACKAGING / "wine.env").read_text(), re.MULTILINE)
     return dict(shared) | {
         "WINEPREFIX": str(prefix(build)),
         "WINELOADER": LOADER,
         "WINELOADERNOEXEC": "1",
-        "TMPDIR": "/tmp",  # where a process looks for the server
     }
 
 
@@ -62,19 +59,14 @@ exec {LOADER} {shlex.quote(str(program))} "$@"
 
 
 def prepare(build):
-    """Starts Wine's server and services, which would otherwise start with each process and hold its pipes.
-
-    They end by themselves once they have been idle for a while.
-    """
-    nowhere = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-    apart = {"env": os.environ | settings(build), "start_new_session": True, **nowhere}
+    """Starts Wine's server and services, which end by themselves, and writes the launchers."""
     prefix(build).mkdir(parents=True, exist_ok=True)
     with open(prefix(build) / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # pytest's workers all come here
         script = prefix(build) / "no-temp.reg"
         script.write_text(NO_TEMP)
-        subprocess.run([SERVER, f"-p{IDLE_SECONDS}"], check=False, **apart)  # fails if it is running
-        subprocess.run([LOADER, "reg", "import", script], check=True, **apart)
+        command = [PACKAGING / "wine", prefix(build), "reg", "import", script]
+        subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         for program in build.glob("*.exe"):
             write_launcher(build, program)
 

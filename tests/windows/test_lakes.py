@@ -90,5 +90,6 @@ def test_a_lake_of_format_1(tmp_path):
         f"{log.parent.parent.name}.{log.parent.name}" for log in windows.folder.glob("lake/*/*/_delta_log")
     ]
     counts = " UNION ALL ".join(f"SELECT '{name}', count(*) FROM {name}" for name in tables)
-    assert dict(windows.query(counts)) == {name: windows.delta(name).count() for name in tables}
+    found = windows.query(counts, timeout=600)  # Wine is slow to open so many checkpoints
+    assert dict(found) == {name: windows.delta(name).count() for name in tables}
     assert windows.run() == linux.run()
