@@ -80,10 +80,22 @@ json_t *json_from_texts(StrList list) {
     return array;
 }
 
+/* Of 16 bytes. It has no branch, so that it becomes a few vector instructions. */
+static inline bool needs_escape(const char *at) {
+    unsigned char any = 0;
+    for (int i = 0; i < 16; i++)
+        any |= ((unsigned char)at[i] < ' ') | (at[i] == '"') | (at[i] == '\\');
+    return any;
+}
+
 void json_quote(Buf *out, Bytes text) {
     buf_char(out, '"');
     size_t plain = 0;
     for (size_t i = 0; i < text.len; i++) {
+        if (i % 16 == 0 && text.len - i >= 16 && !needs_escape(text.data + i)) {
+            i += 15;
+            continue;
+        }
         unsigned char c = (unsigned char)text.data[i];
         if (c >= ' ' && c != '"' && c != '\\') continue;
         buf_add(out, text.data + plain, i - plain);

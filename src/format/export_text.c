@@ -9,7 +9,7 @@
 #include "os/fs.h"
 #include "os/os.h"
 
-enum { PIECE_BYTES = 1 << 18, PIECES_PER_THREAD = 8, ROUNDS = 3 };
+enum { PIECE_BYTES = 1 << 18, PIECES_PER_THREAD = 4, ROUNDS = 3 };
 enum { TASK_FETCH, TASK_WRITE, TASK_FIRST_PIECE };
 
 typedef struct {

@@ -91,3 +91,18 @@ def test_a_large_output_is_whole(folder):
     folder.tarn("convert", "a.parquet", "-o", "a.csv")
     lines = (folder.folder / "a.csv").read_text().split()
     assert lines == ["n,text", *(f"{n},{'x' * 1_000}" for n in range(50_000))]
+
+
+def test_a_special_character_is_seen_anywhere_in_a_text(folder):
+    texts = [
+        "x" * before + special + "é" * after
+        for special in '",;|\t\r\n\\\x01x'
+        for before in range(35)
+        for after in (0, 1, 9)
+    ]
+    table = pa.table({"n": range(len(texts)), "text": texts})
+    folder.write("a.parquet", table)
+    require_same(folder, table)
+    written = (folder.folder / "a.csv").read_bytes().decode()
+    for n, text in enumerate(texts):
+        assert (f'\n{n},"' in written) == any(c in text for c in '",;|\t\r\n'), text

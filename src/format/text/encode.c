@@ -6,16 +6,26 @@
 
 #include <stdio.h>
 
+typedef char Lanes __attribute__((vector_size(16)));
+
+/* The other usual separators too, so that a reader cannot take one for the file's own. */
+static inline bool has_special(const char *at, char sep) {
+    Lanes c;
+    memcpy(&c, at, sizeof c);
+    Lanes found = (Lanes)((c == '"') | (c == '\n') | (c == '\r') | (c == ',') | (c == ';') |
+                          (c == '\t') | (c == '|') | (c == sep));
+    return load64(&found) | load64((const char *)&found + sizeof(uint64_t));
+}
+
 static bool needs_quotes(Bytes text, char sep) {
+    enum { STEP = sizeof(Lanes) };
     if (!text.len || text.data[0] == ' ' || text.data[text.len - 1] == ' ') return true;
     if (text.len == 2 && text.data[0] == '\\' && text.data[1] == 'N') return true; /* not a null */
-    /* The other usual separators too, so that a reader cannot take one for the file's own. */
-    static const bool special[256] = {['"'] = true, ['\n'] = true, ['\r'] = true, [','] = true,
-                                      [';'] = true, ['\t'] = true, ['|'] = true};
-    bool found = false;
-    for (size_t i = 0; i < text.len; i++)
-        found |= special[(unsigned char)text.data[i]] || text.data[i] == sep;
-    return found;
+    char padded[STEP] = {0};
+    if (text.len < STEP) return has_special(memcpy(padded, text.data, text.len), sep);
+    for (size_t at = 0; at + STEP < text.len; at += STEP)
+        if (has_special(text.data + at, sep)) return true;
+    return has_special(text.data + text.len - STEP, sep);
 }
 
 static void add_field(Buf *out, Bytes text, CsvStyle style) {
@@ -28,9 +38,12 @@ static void add_field(Buf *out, Bytes text, CsvStyle style) {
     char *start = buf_reserve(out, 2 * text.len + 3), *at = start;
     *at++ = '"';
     if (formula) *at++ = '\'';
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.data[i] == '"') *at++ = '"';
-        *at++ = text.data[i];
+    for (const char *from = text.data, *end = from + text.len; from < end;) {
+        const char *quote = memchr(from, '"', (size_t)(end - from));
+        size_t len = (size_t)((quote ? quote + 1 : end) - from);
+        at = (char *)memcpy(at, from, len) + len;
+        from += len;
+        if (quote) *at++ = '"';
     }
     *at++ = '"';
     out->len += (size_t)(at - start);
