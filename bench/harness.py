@@ -87,6 +87,13 @@ class Bench:
                 samples[name].append(measure(command))
         return self.report(job, samples)
 
+    def floor(self, job: str, queries: list[str]) -> None:
+        """What no writer on DuckDB can avoid: it runs the queries, and a lake like tarn's reaches the disk."""
+        sql = "; ".join(f"SELECT last(COLUMNS(*)) FROM ({query})" for query in queries)
+        script = 'duckdb -c "$0" && cp -r "$1" "$2" && sync -f "$2"'
+        lake = self.out(job, "tarn") / "lake"
+        self.race(f"floor of {job}", {"query, copy": lambda out: ["sh", "-c", script, sql, lake, out]})
+
     def report(self, job: str, samples: dict[str, list[Sample]]) -> dict[str, Sample]:
         """Prints and returns each one's medians. A peak of 0 was not measured."""
         print(f"\n{job}: median of {max(map(len, samples.values()))}")

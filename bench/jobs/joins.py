@@ -24,3 +24,8 @@ def run(bench: Bench) -> None:
     for model in orders.REBUILT:
         found = {name: digest(f"'{bench.out(job, name)}/{model}.parquet'") for name in peers}
         require_equal(model, {"tarn": stored_digest(bench.out(job, "tarn"), model), **found})
+
+    raw = orders.inputs(str(data))
+    tables = raw | {"sequenced": f"'{bench.out(job, 'duckdb')}/sequenced.parquet'"}
+    models = [orders.MODELS[model].format(**tables) for model in orders.REBUILT]
+    bench.floor(job, [f"FROM {source}" for source in raw.values()] + models)

@@ -61,13 +61,6 @@ def in_one_group(data: Path) -> Path:
 def run(bench: Bench) -> None:
     data = bench.data()
     race(bench, "medallion", data)
+    bronze = bench.out("medallion", "tarn") / "lake/bronze/trips"
+    bench.floor("medallion", [f"FROM '{data}/trips.parquet'", f"FROM '{bronze}/*=*/*.parquet'"])
     race(bench, "medallion from one row group", in_one_group(data))
-
-    lake = bench.out("medallion", "tarn") / "lake"
-    # What no writer can avoid: DuckDB decodes the input and bronze, and the output reaches the disk.
-    decode = "; ".join(
-        f"SELECT last(COLUMNS(*)) FROM '{files}'"
-        for files in (data / "trips.parquet", lake / "bronze/trips/*=*/*.parquet")
-    )
-    script = 'duckdb -c "$0" && cp -r "$1" "$2" && sync -f "$2"'
-    bench.race("medallion's floor", {"decode, copy": lambda out: ["sh", "-c", script, decode, lake, out]})

@@ -38,3 +38,4 @@ def run(bench: Bench) -> None:
         out = bench.out(job, name)
         found[name] = answers(out / "bronze", out / "silver", out / "gold.parquet")
     require_equal(job, found)
+    bench.floor(job, [f"FROM '{data}/reviews.parquet'", f"FROM '{lake}/bronze/reviews/*=*/*.parquet'"])
