@@ -162,10 +162,14 @@ static bool read_encodings(ThriftIn *in, Member list) {
 /* A ColumnMetaData. Returns whether the chunk can be read. */
 static bool read_place(Walk *w, FileColumn *column, StoredChunk *out) {
     int64_t given[META_DICTIONARY_PAGE + 1] = {0};
+    enum { NULL_COUNT = 3 };
+    int64_t statistics[NULL_COUNT + 1] = {[NULL_COUNT] = INT64_MAX};
     bool known = false;
     for (Member m = {0}; thrift_next_member(&w->in, &m);) {
         if (m.id == META_ENCODINGS && m.type == T_LIST)
             known = read_encodings(&w->in, m);
+        else if (m.id == META_STATISTICS && m.type == T_STRUCT)
+            thrift_next_numbers(&w->in, statistics, COUNT(statistics));
         else if ((size_t)m.id < COUNT(given) && (m.type == T_I32 || m.type == T_I64))
             given[m.id] = thrift_next_i64(&w->in);
         else
@@ -174,6 +178,7 @@ static bool read_place(Walk *w, FileColumn *column, StoredChunk *out) {
     int64_t start = given[META_DATA_PAGE], size = given[META_STORED_SIZE];
     if (given[META_DICTIONARY_PAGE] > 0) start = MIN(start, given[META_DICTIONARY_PAGE]);
     column->plain_bytes += (double)given[META_PLAIN_SIZE];
+    column->has_value |= statistics[NULL_COUNT] >= 0 && statistics[NULL_COUNT] < given[META_VALUES];
     if (!given[META_VALUES]) return true; /* its place is left empty */
     TRY(known && codec_is_known(given[META_CODEC]) &&
         given[META_TYPE] == physical_type(column->type));

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const Type *type; /* NULL if it cannot be read */
     bool is_optional;
+    bool has_value;      /* the statistics say that it is not always null */
     double plain_bytes;  /* of its pages, before compression */
     StoredChunk *chunks; /* one per row group */
 } FileColumn;

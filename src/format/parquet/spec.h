@@ -37,6 +37,7 @@ enum {
     META_STORED_SIZE,
     META_DATA_PAGE = 9,
     META_DICTIONARY_PAGE = 11,
+    META_STATISTICS,
 };
 enum {
     PAGE_KIND = 1,

@@ -14,7 +14,7 @@ bool bundle_make(Arena *a, Conn *conn, Shape rows, UnopenedList members, const R
     if (!own.len || !str_eq(own.items[own.len].name, SPLICE_LABEL)) return true;
     Bundle *bundle = NEW(a, Bundle);
     *bundle = (Bundle){{own, rows.select}, SPLICE_LABEL, members.len};
-    TRY(kinds_add_rows(a, conn, options, &bundle->rows, kinds, err));
+    TRY(kinds_add_rows(a, conn, options, &bundle->rows, members.items[0].file->path, kinds, err));
     EACH (member, members)
         *member->input = (Input){{own}, .bundle = bundle, .label = member->file->label};
     return true;

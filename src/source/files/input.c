@@ -81,9 +81,11 @@ static bool check_stated(Arena *a, const ReadOptions *options, const Input *inpu
 static bool find_kinds(Arena *a, Conn *conn, InputFiles files, const Input *inputs,
                        InputTables tables, const ReadOptions *options, Node *kinds, Err *err) {
     for (size_t i = 0; i < files.len; i++)
-        if (!inputs[i].bundle && !kinds_add_rows(a, conn, options, &inputs[i].shape, kinds, err))
+        if (!inputs[i].bundle &&
+            !kinds_add_rows(a, conn, options, &inputs[i].shape,
+                            inputs[i].stored.len ? files.items[i].path : NULL, kinds, err))
             return err_at(err, files.items[i].name, 0);
-    EACH (table, tables) TRY(kinds_add_rows(a, conn, options, table, kinds, err));
+    EACH (table, tables) TRY(kinds_add_rows(a, conn, options, table, NULL, kinds, err));
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* The kinds of value that typed rows hold, which decide whether a text file's column may be typed.
  */
+#include "format/parquet/contents.h"
 #include "format/text/plan.h"
 #include "source/cast.h"
 #include "source/files/input_parts.h"
@@ -32,10 +33,14 @@ static Node *field_of(Arena *a, Node *parent, const char *name) {
     return node ? node : node_add(a, parent, name, parent->fields.len);
 }
 
+static bool is_news(const Node *node, const Type *type) {
+    return !(node->tally.seen & SEEN_FREE_FORM) && kind_of(type) & ~node->tally.seen;
+}
+
 static void list_questions(Arena *a, Node *node, const Place *place, Questions *out) {
     const Type *type = place->field->type;
     if (node->tally.seen & SEEN_FREE_FORM) return;
-    if (kind_of(type) & ~node->tally.seen)
+    if (is_news(node, type))
         PUSH(
             a, out,
             (Question){node, kind_of(type), place_condition(a, DIALECT_DUCKDB, place, SOME_VALUE)});
@@ -77,15 +82,26 @@ static bool answer(Arena *a, Conn *conn, Sql select, Questions open, Err *err) {
     return !open.len || count < first_rows || ask(a, conn, select, &open, &count, err);
 }
 
+/* Reading a column's first rows takes a page of it, where the footer mostly has the answer. */
+static void answer_from_footer(Arena *a, const Contents *file, const Field *field, Node *node) {
+    const FileColumn *column = file ? contents_column(a, file, field->name) : NULL;
+    if (column && column->has_value && is_news(node, field->type))
+        tally_add(&node->tally, kind_of(field->type), 0, 0);
+}
+
 bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
-                    Node *kinds, Err *err) {
+                    const char *path, Node *kinds, Err *err) {
+    Arena *scratch = arena_new();
+    const Contents *file = path ? contents_read(scratch, path) : NULL;
     Questions questions = {0};
     EACH (field, rows->schema) {
         const char *name = elsewhere_name(a, options, field->name);
-        if (!stated_type(options, field->name) && !strs_has_nocase(options->computed_from, name))
-            list_questions(a, field_of(a, kinds, name), &(Place){field}, &questions);
+        if (stated_type(options, field->name) || strs_has_nocase(options->computed_from, name))
+            continue;
+        Node *node = field_of(a, kinds, name);
+        answer_from_footer(scratch, file, field, node);
+        list_questions(a, node, &(Place){field}, &questions);
     }
-    Arena *scratch = arena_new();
     bool ok = answer(scratch, conn, rows->select, questions, err);
     arena_free(scratch);
     return ok;

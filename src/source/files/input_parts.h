@@ -33,9 +33,9 @@ bool file_may_be_bundled(const InputFile *file);
 MUST_USE bool bundle_make(Arena *a, Conn *conn, Shape rows, UnopenedList members,
                           const ReadOptions *options, Node *kinds, Err *err);
 /* Adds to `kinds`, which is for ReadOptions.elsewhere. A column that is always null adds nothing.
- */
+ * `path` is NULL, or a Parquet file whose rows are among these. */
 MUST_USE bool kinds_add_rows(Arena *a, Conn *conn, const ReadOptions *options, const Shape *rows,
-                             Node *kinds, Err *err);
+                             const char *path, Node *kinds, Err *err);
 /* Marks as text each of the input's columns from folders that is of another kind in `texts`, the
  * schema of the text files. Returns whether that is news. */
 bool kinds_add_clashes(Arena *a, const ReadOptions *options, const Input *input, Schema texts,
