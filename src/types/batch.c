@@ -57,6 +57,37 @@ size_t batch_size(const Batch *batch) {
     return size;
 }
 
+static bool is_long_text(const Column *c, size_t row) {
+    return column_has(c, row) && ((const Text *)c->values)[row].small.len > TEXT_INLINE;
+}
+
+static bool is_same_text(const Text *x, const Text *y) {
+    return x->large.data == y->large.data && x->large.len == y->large.len;
+}
+
+bool column_keep_texts(Arena *a, const Column *c, size_t rows, size_t *room) {
+    Text *texts = c->values, last = {0};
+    size_t size = 0;
+    for (size_t row = 0; row < rows; row++) {
+        if (!is_long_text(c, row) || is_same_text(&texts[row], &last)) continue;
+        last = texts[row];
+        size += last.large.len;
+    }
+    TRY(size <= *room);
+    *room -= size;
+    char *end = size ? arena_resize(a, NULL, size) : NULL;
+    last = (Text){0};
+    for (size_t row = 0; end && row < rows; row++) {
+        if (!is_long_text(c, row)) continue;
+        if (!is_same_text(&texts[row], &last)) {
+            last = texts[row];
+            end = (char *)memcpy(end, last.large.data, last.large.len) + last.large.len;
+        }
+        texts[row].large.data = end - last.large.len;
+    }
+    return true;
+}
+
 Batch batch_with_text(Arena *a, const Batch *batch, const char *value) {
     Batch wider = {NEW_ARRAY(a, Column, batch->width + 1), batch->width + 1, batch->rows};
     memcpy(wider.columns, batch->columns, batch->width * sizeof(Column));

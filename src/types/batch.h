@@ -64,6 +64,11 @@ static inline bool column_has(const Column *c, size_t row) {
 /* The value of an integer, decimal (unscaled), date, timestamp or boolean column. */
 Int128 column_integer(const Column *c, size_t row);
 
+/* For a column of texts whose `values` may be changed: copies the long ones into `a`, unless that
+ * would take more than `*room` bytes, which it lessens. Equal neighbours go on sharing their bytes.
+ */
+MUST_USE bool column_keep_texts(Arena *a, const Column *c, size_t rows, size_t *room);
+
 /* With a last column that has `value` in every row. It borrows both. */
 Batch batch_with_text(Arena *a, const Batch *batch, const char *value);
 /* The bytes of its values, at any depth. */

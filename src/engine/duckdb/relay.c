@@ -28,21 +28,6 @@ static void *copy_bytes(Copy *to, const void *from, size_t size) {
     return from && size ? memcpy(arena_resize(to->arena, NULL, size), from, size) : NULL;
 }
 
-/* Rows that share a text go on sharing it, which the writer is quick to see. */
-static void copy_long_texts(Copy *to, const Column *from, Text *texts) {
-    const Text *given = from->values;
-    for (size_t row = 0, last = SIZE_MAX; row < to->batch.rows; row++) {
-        if (!column_has(from, row) || given[row].small.len <= TEXT_INLINE) continue;
-        bool repeats = last != SIZE_MAX && given[row].large.data == given[last].large.data &&
-                       given[row].large.len == given[last].large.len;
-        texts[row].large.data =
-            repeats ? texts[last].large.data
-                    : arena_copy(to->arena, given[row].large.data, given[row].large.len);
-        to->bytes += repeats ? 0 : given[row].large.len;
-        last = row;
-    }
-}
-
 static Copy copy_batch(const Batch *batch) {
     Copy to = {arena_new(), *batch};
     to.batch.columns = NEW_ARRAY(to.arena, Column, batch->width);
@@ -51,7 +36,10 @@ static Copy copy_batch(const Batch *batch) {
         void *values = copy_bytes(&to, from->values, batch->rows * column_width(from->type));
         uint64_t *valid = copy_bytes(&to, from->valid, (batch->rows + 63) / 64 * sizeof *valid);
         to.batch.columns[i] = (Column){from->type, values, valid};
-        if (from->type->kind >= TYPE_TEXT) copy_long_texts(&to, from, values);
+        size_t room = SIZE_MAX;
+        if (from->type->kind >= TYPE_TEXT &&
+            column_keep_texts(to.arena, &to.batch.columns[i], batch->rows, &room))
+            to.bytes += SIZE_MAX - room;
     }
     return to;
 }

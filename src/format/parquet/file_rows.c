@@ -34,33 +34,15 @@ FileRows *file_rows_open(Arena *a, const char *path, Schema schema) {
     return f;
 }
 
-static bool is_long_text(const Column *c, size_t row) {
-    return ((const Text *)c->values)[row].small.len > TEXT_INLINE && column_has(c, row);
-}
-
-static bool keep_texts(Arena *a, const Column *c, size_t rows, size_t *total) {
-    Text *texts = c->values;
-    size_t size = 0;
-    for (size_t row = 0; row < rows; row++) size += is_long_text(c, row) ? texts[row].large.len : 0;
-    TRY((*total += size) <= MOST_TEXT_BYTES);
-    char *at = size ? arena_resize(a, NULL, size) : NULL;
-    for (size_t row = 0; at && row < rows; row++) {
-        if (!is_long_text(c, row)) continue;
-        texts[row].large.data = memcpy(at, texts[row].large.data, texts[row].large.len);
-        at += texts[row].large.len;
-    }
-    return true;
-}
-
 /* Takes the column out of its reader's memory. */
-static bool keep_column(Arena *a, Column *c, size_t rows, size_t *text_bytes) {
+static bool keep_column(Arena *a, Column *c, size_t rows, size_t *text_room) {
     size_t size = rows * column_width(c->type);
     if (column_coded(c))
         *c = column_uncoded(a, c, rows, (Pick){.count = rows});
     else
         c->values = memcpy(arena_resize(a, NULL, size), c->values, size);
     if (c->valid) c->valid = arena_copy(a, c->valid, PIECE_ROWS / 8);
-    return column_width(c->type) != sizeof(Text) || keep_texts(a, c, rows, text_bytes);
+    return column_width(c->type) != sizeof(Text) || column_keep_texts(a, c, rows, text_room);
 }
 
 bool file_rows_next(FileRows *f, Arena *a, Batch *out) {
@@ -73,13 +55,13 @@ bool file_rows_next(FileRows *f, Arena *a, Batch *out) {
         EACH (source, f->sources)
             column_reader_move(source->reader, f->file, source->stored, group);
     }
-    size_t rows = (size_t)MIN(f->group_rows - f->row, PIECE_ROWS), text_bytes = 0;
+    size_t rows = (size_t)MIN(f->group_rows - f->row, PIECE_ROWS), text_room = MOST_TEXT_BYTES;
     *out = (Batch){NEW_ARRAY(a, Column, f->sources.len), .rows = rows};
     EACH (source, f->sources) {
         Column *column = &out->columns[out->width++];
         TRY(column_reader_add(source->reader, f->row, (Pick){.count = rows}));
         *column = column_reader_take(source->reader);
-        TRY(keep_column(a, column, rows, &text_bytes));
+        TRY(keep_column(a, column, rows, &text_room));
     }
     f->row += (int64_t)rows;
     return true;
