@@ -84,7 +84,7 @@ static bool gunzip(Bytes packed, char *into, size_t size) {
 }
 
 static bool decompress(int codec, int64_t size, Buf *room, Bytes *bytes) {
-    if (codec == CODEC_UNCOMPRESSED) return true;
+    if (codec == CODEC_UNCOMPRESSED) return size == (int64_t)bytes->len;
     TRY(size >= 0 && codec_is_known(codec));
     size_t len = (size_t)size;
     char *plain = buf_reserve(room, len + UNPACK_OVERRUN);
@@ -106,7 +106,8 @@ bool page_open(const PageHeader *header, Bytes body, int codec, bool has_repetit
     TRY(take_bytes(rest, (size_t)header->repetition_bytes, &out->repetitions) &&
         take_bytes(rest, (size_t)header->definition_bytes, &out->definitions));
     int64_t size = header->plain_size - header->repetition_bytes - header->definition_bytes;
-    if (header->is_compressed && rest->len) TRY(decompress(codec, size, room, rest));
+    TRY(decompress(header->is_compressed && rest->len ? codec : CODEC_UNCOMPRESSED, size, room,
+                   rest));
     if (header->kind != DATA_PAGE) return true;
     if (has_repetitions) TRY(header->has_rle_repetitions && take_runs(rest, &out->repetitions));
     return !has_definitions || (header->has_rle_definitions && take_runs(rest, &out->definitions));

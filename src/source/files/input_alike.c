@@ -79,9 +79,11 @@ bool parquet_inputs_share_scans(Arena *a, Conn *conn, UnopenedList inputs,
         UnopenedList members = (*it)->members;
         Input together = {0};
         if (members.len == 1) continue;
-        TRY(parquet_scan_open(a, conn, members.items[0].file, (*it)->marks,
-                              labelled_scan(a, members), options, &together, err) &&
-            bundle_make(a, conn, together.shape, members, options, kinds, err));
+        bool ok = parquet_scan_open(a, conn, members.items[0].file, (*it)->marks,
+                                    labelled_scan(a, members), options, &together, err) &&
+                  bundle_make(a, conn, together.shape, members, options, kinds, err);
+        /* Taken one at a time, they will show which is at fault. */
+        TRY(ok || err->kind == ERR_INPUT || err->kind == ERR_ENGINE);
     }
     return true;
 }
