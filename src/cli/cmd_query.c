@@ -100,7 +100,8 @@ static bool claim_output(Console *c, bool has_rival, Err *err) {
 static bool write_result(Console *c, Arena *a, Conn *conn, const Shape *shape, bool has_rival,
                          Err *err) {
     Exported written;
-    TRY(claim_output(c, has_rival, err) && export_shape(a, conn, shape, &c->output, &written, err));
+    TRY(claim_output(c, has_rival, err) && conn_read_ahead(conn, shape->schema, err) &&
+        export_shape(a, conn, shape, &c->output, &written, err));
     c->has_written = true;
     if (!str_eq(c->output.target, "-"))
         term_status(STYLE_GOOD, "Wrote", "%s (%s, %s)", c->output.target,

@@ -84,6 +84,9 @@ MUST_USE bool conn_describe(Conn *c, Arena *a, Sql select, Shape *out, Err *err)
 MUST_USE bool conn_stream(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err);
 /* Hands over the rows in no order, on DuckDB's threads, several batches at once. */
 MUST_USE bool conn_drain(Conn *c, const Shape *shape, BatchFn receive, void *context, Err *err);
+/* Lets DuckDB's other threads compute ahead of a reader of rows in order, which have these columns.
+ * With none, they keep level with it. */
+MUST_USE bool conn_read_ahead(Conn *c, Schema columns, Err *err);
 /* The rows in order, for a caller that keeps batches. The connection is busy until `a` ends. */
 typedef struct Cursor Cursor;
 MUST_USE bool cursor_open(Conn *c, Arena *a, const Shape *shape, Cursor **out, Err *err);

@@ -56,6 +56,16 @@ static Sql select_for_batches(Arena *a, const Shape *shape) {
     return sql_fmt(a, "FROM (%S\n) SELECT %S", shape->select, sql_join(a, values, ", "));
 }
 
+/* DuckDB counts a text as 16 bytes whatever its length, so the rows are limited too. */
+bool conn_read_ahead(Conn *c, Schema columns, Err *err) {
+    enum { LEAST_BYTES = 1000, MOST_BYTES = 8 << 20, LONG_ROW_BYTES = 128 << 10 };
+    int64_t rows = db_limits(c->db).memory / LONG_ROW_BYTES, bytes = LEAST_BYTES;
+    EACH (field, columns) bytes += rows * (int64_t)column_width(field->type);
+    return connection_execute(
+        c->handle, sql_fmt(c->arena, "SET streaming_buffer_size = '%DB'", MIN(bytes, MOST_BYTES)),
+        err);
+}
+
 struct Cursor {
     Conn *conn;
     Shape shape;

@@ -202,9 +202,7 @@ static bool through_sql(Convert *c, Err *err) {
     Conn *conn;
     InputSet set;
     TRY(db_connect(c->db, a, &conn, err));
-    /* DuckDB counts a text as 16 bytes, so its usual buffer would hold 40,000 rows of any length.
-     * A plain copy gains nothing from reading ahead. */
-    TRY(conn_execute(conn, sql_trusted("SET streaming_buffer_size = '1KB'"), err));
+    TRY(conn_read_ahead(conn, (Schema){0}, err)); /* a plain copy gains nothing by it */
     TRY(files_open(a, conn, c->files, &c->asked->read, NULL, &set, err));
     TRY(evolve_inputs(a, conn, c->files, set.inputs, &c->done->before, err));
     if (!c->done->before.len) return refuse_empty(c, err);
